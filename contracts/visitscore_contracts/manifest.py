@@ -1,0 +1,63 @@
+"""`manifest.json`: what a model package is, reads, and achieved."""
+
+from pydantic import JsonValue
+
+from visitscore_contracts.document import Document
+from visitscore_contracts.fields import Field
+from visitscore_contracts.kinds import Kind
+
+FORMAT_VERSION = 1
+
+
+class KeyColumns(Document):
+    """The training table's columns that say whose visit a row is, and when it was."""
+
+    patient: str | None = None
+    visit: str | None = None
+    time: str | None = None
+
+
+class Population(Document):
+    """The training visits in aggregate: what live traffic is compared with."""
+
+    patients: int = 0
+    visits: int = 0
+    abstained: float = 0.0
+    bands: dict[int, float] = {}
+    """The share of scored visits in each band of the headline number."""
+    missing: dict[str, float] = {}
+    """The share of visits that lacked each input."""
+
+
+class Manifest(Document):
+    format_version: int = FORMAT_VERSION
+    study: str
+    kind: Kind
+    method: str
+    fields: tuple[Field, ...]
+    """What the predictor reads."""
+    applies_to: dict[str, tuple[str, ...]] = {}
+    reads_history: bool = False
+    keys: KeyColumns = KeyColumns()
+    summary: dict[str, JsonValue] = {}
+    """The kind's own account of the model, such as cluster names or class cuts."""
+    metrics: dict[str, float] = {}
+    population: Population = Population()
+    checksums: dict[str, str] = {}
+
+    @property
+    def name(self) -> str:
+        return model_name(self.study, self.kind)
+
+    @property
+    def inputs(self) -> tuple[Field, ...]:
+        """Every field that a caller should send."""
+        conditions = {
+            name: Field(name=name, type="category", categories=allowed)
+            for name, allowed in self.applies_to.items()
+        }
+        return tuple((conditions | {field.name: field for field in self.fields}).values())
+
+
+def model_name(study: str, kind: Kind) -> str:
+    return f"{study}-{kind}"

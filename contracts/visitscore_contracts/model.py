@@ -1,0 +1,59 @@
+"""One loaded model: which visits it may score, and its answers to them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from visitscore_contracts.errors import InvalidVisitError
+from visitscore_contracts.kinds import predictor_type
+from visitscore_contracts.package import Package
+from visitscore_contracts.result import (
+    Abstention,
+    Answer,
+    InsufficientData,
+    ModelRef,
+    NotApplicable,
+)
+from visitscore_contracts.values import as_category
+from visitscore_contracts.visit import Visit
+
+
+class Model:
+    """Use `probes.load_model` for a stored package: it also checks the recorded answers."""
+
+    def __init__(self, package: Package, version: str = "unregistered") -> None:
+        self.manifest = package.manifest
+        self.digest = package.digest
+        self.ref = ModelRef(self.manifest.name, version)
+        self.predictor = predictor_type(self.manifest.kind)(package, self.ref)
+        self._conditions = tuple(self.manifest.applies_to.items())
+
+    def answer(self, visits: Sequence[Visit]) -> list[Answer | InvalidVisitError]:
+        answers: list[Any] = []
+        encoded = []
+        for visit in visits:
+            outcome: Abstention | InvalidVisitError | None
+            try:
+                outcome = self._outside_population(visit) if self._conditions else None
+                if outcome is None:
+                    encoded.append(self.predictor.encode(visit))
+            except InvalidVisitError as error:
+                outcome = error.with_traceback(None)
+            answers.append(outcome)
+        if not encoded:
+            return answers
+        predicted = iter(self.predictor.predict(encoded))
+        return [next(predicted) if answer is None else answer for answer in answers]
+
+    def _outside_population(self, visit: Visit) -> Abstention | None:
+        absent = []
+        for name, allowed in self._conditions:
+            category = as_category(visit.observations.get(name))
+            if category is None:
+                absent.append(name)
+            elif category not in allowed:
+                reason = f"the model is only for visits whose {name} is {' or '.join(allowed)}"
+                return NotApplicable(model=self.ref, warnings=[], reason=reason)
+        if not absent:
+            return None
+        reason = f"without {' and '.join(absent)}, it is not known whether the model applies"
+        return InsufficientData(model=self.ref, warnings=[], reason=reason, missing=absent)

@@ -1,0 +1,46 @@
+"""Reading one value as a blank, a number, a category or a yes or no."""
+
+import math
+import re
+from typing import TypeAlias
+
+Value: TypeAlias = str | int | float | bool | None
+
+BLANKS = frozenset({"", "?", ".", "na", "n/a", "#n/a", "nan", "null"})
+YES_NO = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
+
+_NUMBER = re.compile(r"[+-]?(\d{1,40}(\.\d{0,40})?|\.\d{1,40})(e[+-]?\d{1,3})?", re.I | re.A)
+
+
+def is_blank(value: Value) -> bool:
+    return value is None or (isinstance(value, str) and value.strip().lower() in BLANKS)
+
+
+def as_number(value: Value) -> float | None:
+    """The finite number that `value` is or spells, else None. A boolean is not a number."""
+    if value is None or isinstance(value, bool):
+        return None
+    if isinstance(value, str) and not _NUMBER.fullmatch(value.strip()):
+        return None
+    try:
+        number = float(value)
+    except OverflowError:
+        return None
+    return number if math.isfinite(number) else None
+
+
+def as_category(value: Value) -> str | None:
+    """A category's one spelling: `" Male"` is `"male"`, and `1.0` is `"1"`."""
+    if is_blank(value):
+        return None
+    text = " ".join(str(value).casefold().split())
+    number = as_number(value)
+    # Past 15 digits a float would merge different codes, such as two SNOMED identifiers.
+    if number is None or abs(number) >= 1e15:
+        return text
+    return str(int(number)) if number.is_integer() else repr(number)
+
+
+def fold_name(name: str) -> str:
+    """A column's name without the differences that exports introduce: letter case and spaces."""
+    return "_".join(name.casefold().split())

@@ -1,0 +1,50 @@
+"""Writing an ONNX graph, one operator at a time."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import ArrayLike, DTypeLike
+
+# Fixed, so that a newer onnx library does not write graphs that an older service cannot run.
+OPSET = 18
+IR_VERSION = 9
+
+
+class GraphBuilder:
+    """Each call returns the name of the tensor that it adds."""
+
+    def __init__(self) -> None:
+        self._inputs: list[onnx.ValueInfoProto] = []
+        self._constants: list[onnx.TensorProto] = []
+        self._nodes: list[onnx.NodeProto] = []
+
+    def input(self, name: str, dtype: DTypeLike, shape: Sequence[int | str]) -> str:
+        element = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        self._inputs.append(onnx.helper.make_tensor_value_info(name, element, shape))
+        return name
+
+    def constant(self, values: ArrayLike, dtype: DTypeLike = np.float64) -> str:
+        name = f"constant_{len(self._constants)}"
+        self._constants.append(onnx.numpy_helper.from_array(np.asarray(values, dtype), name))
+        return name
+
+    def op(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        name = f"{operator.lower()}_{len(self._nodes)}"
+        self._nodes.append(onnx.helper.make_node(operator, inputs, [name], **attributes))
+        return name
+
+    def build(self, **outputs: str) -> bytes:
+        """The serialised model, whose outputs come in the order given."""
+        names = {tensor: name for name, tensor in outputs.items()}
+        for node in self._nodes:
+            node.input[:] = [names.get(tensor, tensor) for tensor in node.input]
+            node.output[:] = [names.get(tensor, tensor) for tensor in node.output]
+        results = [onnx.helper.make_empty_tensor_value_info(name) for name in outputs]
+        graph = onnx.helper.make_graph(self._nodes, "model", self._inputs, results, self._constants)
+        model = onnx.helper.make_model(
+            graph, opset_imports=[onnx.helper.make_opsetid("", OPSET)], ir_version=IR_VERSION
+        )
+        serialised: bytes = onnx.shape_inference.infer_shapes(model).SerializeToString()
+        return serialised
