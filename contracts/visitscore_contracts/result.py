@@ -16,6 +16,8 @@ class ModelRef(Struct, frozen=True):
 class Answer(Struct, kw_only=True, tag_field="status", omit_defaults=True, gc=False):
     model: ModelRef
     warnings: list[str]
+    unknown_words: float | None = None
+    """From a text model: the share of the text's words that it never saw in training."""
 
     @property
     def status(self) -> str:

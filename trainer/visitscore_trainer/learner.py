@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import JsonValue
 
-from visitscore_contracts.document import Document
 from visitscore_contracts.fields import Field
 from visitscore_contracts.kinds import Kind
+from visitscore_contracts.promotions import Check as Check
 from visitscore_contracts.result import Answer
 from visitscore_contracts.visit import Visit
 from visitscore_trainer.settings import ModelSettings
@@ -37,14 +37,6 @@ class Fitted:
     """`Score.numbers` for some rows, by the estimator and not the graph: (rows, numbers)."""
     summary: Mapping[str, JsonValue] = field(default_factory=dict)
     reads_history: bool = False
-
-
-class Check(Document):
-    """One of the gate's checks. `figures` is a phrase with the measured value and its threshold."""
-
-    name: str
-    passed: bool
-    figures: str
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,46 @@
+"""`visitscore train`."""
+
+from pathlib import Path
+
+from visitscore_contracts.kinds import Kind
+from visitscore_contracts.manifest import model_name
+from visitscore_trainer.gate.evidence import Champion, gather_evidence
+from visitscore_trainer.registry.runs import open_registry
+from visitscore_trainer.registry.versions import read_champion, register
+from visitscore_trainer.study import read_study
+from visitscore_trainer.terminal import print_table, progress_of
+from visitscore_trainer.training import train_model
+
+
+def run(study_file: Path, *, only: Kind | None, seed: int, no_report: bool) -> int:
+    study = read_study(study_file)
+    kinds = study.kinds(only)
+    registry = open_registry()
+
+    # Every model is fitted before any is registered, so a fault in one leaves no half a study.
+    trained = []
+    for kind in kinds:
+        progress = progress_of(model_name(study.name, kind))
+        champion = read_champion(registry, model_name(study.name, kind))
+        like = champion.model if isinstance(champion, Champion) else None
+        training = train_model(study, kind, seed=seed, champion=like, progress=progress)
+        if champion:
+            progress("comparing with the champion")
+        trained.append((training, gather_evidence(training, champion)))
+
+    results = []
+    for training, evidence in trained:
+        manifest = training.package.manifest
+        progress_of(manifest.name)("registering")
+        version = register(registry, training, evidence, {})
+        failed = [check for check in evidence.checks if not check.passed]
+        remarks = [*training.cohort.remarks, *training.evaluation.remarks]
+        remarks += [f'Fails the check "{check.name}": {check.figures}' for check in failed]
+        if remarks:
+            print(manifest.name, *remarks, sep="\n  ")
+        gate = "would be refused" if failed else "would pass"
+        patients, headline = manifest.population.patients, training.evaluation.headline
+        results.append((manifest.name, version, manifest.method, patients, gate, headline))
+    print()
+    print_table(("model", "version", "method", "patients", "gate", "out of sample"), results)
+    return 0

@@ -1,0 +1,123 @@
+"""Gathering what the gate needs while the patients' rows are still at hand."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from visitscore_contracts.document import Document
+from visitscore_contracts.model import Model
+from visitscore_contracts.package import Package
+from visitscore_contracts.promotions import Check
+from visitscore_contracts.result import Answer, disagree
+from visitscore_contracts.values import fold_name
+from visitscore_contracts.visit import PastVisit, Visit
+from visitscore_trainer.errors import DataError
+from visitscore_trainer.folds import FoldRule
+from visitscore_trainer.training import Training, answer_out_of_fold
+
+COMPARABLE = "comparable with the champion"
+
+
+class Evidence(Document):
+    """Kept beside each version. It holds figures only, never a row."""
+
+    digest: str
+    champion: str | None
+    """The version that the candidate was compared with."""
+    checks: tuple[Check, ...]
+    fold_rule: FoldRule
+    fold_digests: dict[int, str]
+
+
+@dataclass(frozen=True)
+class Champion:
+    model: Model
+    fold_rule: FoldRule
+    fold_packages: Mapping[int, Package]
+
+
+@dataclass(frozen=True)
+class LostChampion:
+    """A champion whose files cannot be read, so that nothing can be compared with it."""
+
+    version: str
+    problem: str
+
+
+def gather_evidence(training: Training, champion: Champion | LostChampion | None) -> Evidence:
+    checks = list(training.evaluation.checks)
+    version = None
+    if isinstance(champion, LostChampion):
+        version = champion.version
+        checks.append(Check(name=COMPARABLE, passed=False, figures=champion.problem))
+    elif champion:
+        version = champion.model.ref.version
+        checks += _against(training, champion)
+    return Evidence(
+        digest=training.package.digest,
+        champion=version,
+        checks=tuple(checks),
+        fold_rule=training.fold_rule,
+        fold_digests={fold: package.digest for fold, package in training.fold_packages.items()},
+    )
+
+
+def _against(training: Training, champion: Champion) -> Iterator[Check]:
+    yield _enough_patients(training, champion.model)
+    yield _same_inputs(training, champion.model)
+    cohort, rows = training.cohort, training.learner.rows
+    try:
+        folds = champion.fold_rule.assign(cohort)[rows]
+        answers = answer_out_of_fold(champion.fold_packages, folds, cohort, rows)
+    except DataError as error:
+        # The error may name a row, but never a value or a patient.
+        figures = f"the champion cannot score this table: {error}"
+        yield Check(name=COMPARABLE, passed=False, figures=figures)
+    else:
+        yield from training.learner.compare(training.held_out, answers)
+
+
+def _enough_patients(training: Training, champion: Model) -> Check:
+    ours = training.package.manifest.population.patients
+    theirs = champion.manifest.population.patients
+    share = training.settings.gate.min_patient_share
+    return Check(
+        name="enough patients",
+        passed=ours >= share * theirs,
+        figures=f"{ours:,} against the champion's {theirs:,}; needs {share:.0%} of that",
+    )
+
+
+def _same_inputs(training: Training, champion: Model) -> Check:
+    """Would the answers stand, if callers went on sending only what the champion reads?"""
+    name = "needs no new input"
+    sent = {fold_name(field.name) for field in champion.manifest.inputs}
+    new = [f.name for f in training.package.manifest.inputs if fold_name(f.name) not in sent]
+    keeps_history = champion.manifest.reads_history
+    if training.package.manifest.reads_history and not keeps_history:
+        new.append("previous visits")
+    if not new:
+        return Check(name=name, passed=True, figures="it reads nothing that the champion does not")
+
+    def as_sent(visit: PastVisit) -> PastVisit:
+        kept = {k: v for k, v in visit.observations.items() if k not in new}
+        return visit.model_copy(update={"observations": kept})
+
+    visits = [
+        Visit(
+            time=visit.time,
+            visit_id=visit.visit_id,
+            observations=as_sent(visit).observations,
+            previous=list(map(as_sent, visit.previous)) if keeps_history else [],
+        )
+        for visit in training.visits
+    ]
+    pairs = zip(Model(training.package).answer(visits), training.final, strict=True)
+    changed = sum(not isinstance(a, Answer) or disagree(a, full) for a, full in pairs) / len(visits)
+    allowed = training.settings.gate.max_changed_by_new_inputs
+    named = ", ".join(new[:8]) + (f" and {len(new) - 8} more" if len(new) > 8 else "")
+    return Check(
+        name=name,
+        passed=changed <= allowed,
+        figures=f"without {named}, which the champion's callers do not send, "
+        f"{changed:.1%} of answers change; at most {allowed:.0%} may",
+    )

@@ -1,0 +1,1 @@
+"""Writing to MLflow: runs, registered versions, and the record of promotions."""

@@ -1,0 +1,53 @@
+"""Changing a model's champion, on the record."""
+
+from visitscore_contracts.errors import RegistryError
+from visitscore_contracts.promotions import CHAMPION, Check, Move, Standing
+from visitscore_contracts.registry import Registry, move_key
+
+_PARAMETER_LIMIT = 6000
+
+
+def make_move(registry: Registry, standing: Standing, move: Move) -> bool:
+    """False, with nothing changed, if someone else has made a move since `standing` was read.
+
+    An alias has no compare-and-set, but a run's parameter can be written only once. So writing the
+    next numbered parameter decides the race, and the alias follows the record.
+    """
+    assert standing.record_run, "every model that `train` registers has a record"
+    if len(move.model_dump_json()) > _PARAMETER_LIMIT:
+        brief = [check.model_copy(update={"figures": check.figures[:80]}) for check in move.checks]
+        move = move.model_copy(update={"checks": tuple(brief), "reason": move.reason[:2000]})
+    place = len(standing.moves)
+    try:
+        with registry.client() as client:
+            client.log_param(standing.record_run, move_key(place + 1), move.model_dump_json())
+    except RegistryError:
+        now = registry.standing(standing.name)
+        if now is None or len(now.moves) == place:
+            raise
+        if now.moves[place] != move:
+            return False
+    align_alias(registry, standing.name)
+    return True
+
+
+def align_alias(registry: Registry, name: str) -> None:
+    """Points the alias at the champion on the record, again if the record grows meanwhile."""
+    followed = 0
+    while (standing := registry.standing(name)) and len(standing.moves) > followed:
+        # Once we have set it, the alias is no evidence: we may have overwritten a later move's.
+        version = standing.moves[-1].to_version if followed else standing.champion
+        followed = len(standing.moves)
+        with registry.client() as client:
+            client.set_registered_model_alias(name, CHAMPION, str(version))
+            client.set_tag(str(standing.record_run), move_key(followed), "alias set")
+
+
+def record_verdict(
+    registry: Registry, name: str, version: str, verdict: str, checks: list[Check]
+) -> None:
+    """For people who read MLflow's pages. The service trusts only the record of moves."""
+    lines = (f"{'pass' if c.passed else 'FAIL'} {c.name}: {c.figures}" for c in checks)
+    with registry.client() as client:
+        client.set_model_version_tag(name, version, "gate", verdict)
+        client.set_model_version_tag(name, version, "gate.checks", "\n".join(lines)[:5000])
