@@ -1,0 +1,129 @@
+"""How a text model reads a visit: its notes, coded answers and history become term ids."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from visitscore_contracts.fields import FieldReader, read_text
+from visitscore_contracts.notes import Analyser, Rules, View
+from visitscore_contracts.package import Package
+from visitscore_contracts.result import DECIMALS, InsufficientData, ModelRef
+from visitscore_contracts.values import Value, is_blank
+from visitscore_contracts.visit import Visit
+
+RULES = "rules.json"
+VOCABULARY = "vocabulary.json"
+
+
+class ViewTerms(msgspec.Struct, frozen=True):
+    view: View
+    terms: list[str]
+    familiar: list[str]
+    """Terms that the model does not count, but which show that a text is of the kind it knows."""
+
+
+class VocabularyFile(msgspec.Struct, frozen=True):
+    views: list[ViewTerms]
+    """Term ids run on from one view to the next. The first view is of words."""
+    names: list[str]
+    """Each term as a reader would spell it: "coronary", where the term is "coronari"."""
+    coded: dict[str, list[list[int]]]
+    """The term ids that each category of each coded field stands for."""
+    min_known_words: int
+    min_known_share: float
+    min_present: float
+
+
+class Reading(NamedTuple):
+    ids: NDArray[np.int32]
+    """Term ids with repeats: view by view in text order, then those of coded answers."""
+    warnings: list[str]
+    unknown_words: float | None
+
+
+class TextReader:
+    def __init__(self, package: Package, ref: ModelRef) -> None:
+        self._file = msgspec.json.decode(package.files[VOCABULARY], type=VocabularyFile)
+        self.names = self._file.names
+        self._ref = ref
+        self._reads_history = package.manifest.reads_history
+        fields = package.manifest.fields
+        self._text_fields = [field.name for field in fields if field.type == "text"]
+        self._answers = FieldReader([field for field in fields if field.type == "category"])
+        analyser = Analyser(Rules.from_json(package.files[RULES]))
+        views = self._file.views
+        self._words, *others = (analyser.encoder(v.view, v.terms, v.familiar) for v in views)
+        self._other_views = list(zip(others, accumulate(len(v.terms) for v in views), strict=False))
+
+    def read(self, visit: Visit) -> Reading | InsufficientData:
+        visits = [visit.observations]
+        if self._reads_history:
+            visits[:0] = [past.observations for past in visit.history()]
+        text = join_texts([read_text(name, seen) for seen in visits for name in self._text_fields])
+        ids, words, known = self._words.encode(text)
+        if self._other_views:
+            others = [encoder.encode(text).ids + first for encoder, first in self._other_views]
+            ids = np.concatenate([ids, *others])
+        warnings: list[str] = []
+        reason = self._doubt_text(words, known)
+        if self._file.coded:
+            answers, present = self._read_answers(visits, warnings)
+            ids = np.concatenate([ids, answers])
+            if reason and present >= self._file.min_present:
+                if words:
+                    warnings.append(f"{self._text_fields[0]}: {reason}")
+                reason = None
+            elif reason:
+                few = f"under {self._file.min_present:.0%} of the coded answers are present"
+                reason = f"{reason}, and {few}" if self._text_fields else few
+        unknown = round(1 - known / words, DECIMALS) if words else None
+        if reason is None:
+            return Reading(ids, warnings, unknown)
+        names = (*self._text_fields, *self._file.coded)
+        missing = [name for name in names if is_blank(visit.observations.get(name))]
+        return InsufficientData(
+            model=self._ref,
+            warnings=warnings,
+            unknown_words=unknown,
+            reason=reason,
+            missing=missing,
+        )
+
+    def _doubt_text(self, words: int, known: int) -> str | None:
+        if known < self._file.min_known_words:
+            return f"the text has under {self._file.min_known_words} words that the model knows"
+        if known < self._file.min_known_share * words:
+            return "too many of the text's words are unknown: it may be in another language"
+        return None
+
+    def _read_answers(
+        self, visits: Sequence[Mapping[str, Value]], warnings: list[str]
+    ) -> tuple[NDArray[np.int32], float]:
+        """The answers' term ids, and the share of the fields answered at any of the visits."""
+        ids: list[int] = []
+        answered = set()
+        for observations in visits:
+            codes = self._answers.read(observations, warnings)
+            for (name, terms), code in zip(self._file.coded.items(), codes, strict=True):
+                if not math.isnan(code):
+                    ids += terms[int(code)]
+                    answered.add(name)
+        warnings[:] = dict.fromkeys(warnings)
+        return np.array(ids, np.int32), len(answered) / len(self._file.coded)
+
+
+def join_texts(texts: Iterable[str]) -> str:
+    """Several columns or visits as one text. No negation or section crosses a form feed."""
+    return "\f".join(texts)
+
+
+def count_terms(ids: NDArray[np.int32]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The different ids, ascending, and how often each occurs. Quicker than `np.unique`."""
+    counts = np.bincount(ids)
+    present = counts.astype(bool).nonzero()[0]
+    return present, counts[present]

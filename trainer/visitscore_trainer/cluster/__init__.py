@@ -1,0 +1,1 @@
+"""The cluster model: groups of visits whose notes and answers are alike."""

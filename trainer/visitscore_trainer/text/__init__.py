@@ -1,0 +1,1 @@
+"""The text features that the cluster and screen models share."""
