@@ -102,6 +102,11 @@ class Corpus:
         spans = [np.array([*earlier, row]) for row, earlier in enumerate(self.cohort.earlier)]
         return count_matrix(spans, len(spans)) @ own
 
+    def sequence(self, row: int) -> NDArray[np.int32]:
+        """A row's term ids in text order, earlier visits included if cumulative."""
+        earlier = self.cohort.earlier[row] if self.cumulative else []
+        return np.concatenate([self.sequences[visit] for visit in (*earlier, row)])
+
     @cached_property
     def _digests(self) -> NDArray[np.bytes_]:
         return np.array([blake2b(ids.tobytes(), digest_size=8).digest() for ids in self.sequences])
