@@ -89,6 +89,7 @@ class SeverityScore(Score, kw_only=True, tag="scored"):
     cell: list[int]
     class_range: list[int]
     missing: list[str]
+    groups: dict[str, float] | None = None
 
     @property
     def headline(self) -> float:
