@@ -1,0 +1,89 @@
+"""Severity: a questionnaire's symptom burden, its class, and its cell on the map."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from visitscore_contracts.document import Document
+from visitscore_contracts.fields import FieldReader
+from visitscore_contracts.graph import Graph
+from visitscore_contracts.result import DECIMALS, Answer, InsufficientData, ModelRef, SeverityScore
+
+if TYPE_CHECKING:
+    from visitscore_contracts.package import Package
+    from visitscore_contracts.visit import Visit
+
+GRAPH = "severity.onnx"
+LAYOUT = "severity.json"
+
+Questionnaire: TypeAlias = tuple[list[float], list[str]]
+"""Each item's burden, or NaN, and the warnings from reading them."""
+
+
+class ItemSet(Document):
+    items: tuple[str, ...]
+    needed: int
+    """How many of them must be answered for their burden to be given."""
+
+
+class Layout(Document):
+    """What the graph's outputs mean.
+
+    `places` is (visits, 4), counting from 0: the class, the lowest and highest class that the
+    missing answers allow, and the cell. `scores` is (visits, 1 + groups).
+    """
+
+    classes: int
+    map_columns: int
+    needed: int
+    groups: dict[str, ItemSet]
+
+
+class SeverityPredictor:
+    def __init__(self, package: "Package", ref: ModelRef) -> None:
+        self._ref = ref
+        self._names = [field.name for field in package.manifest.fields]
+        self._reader = FieldReader(package.manifest.fields)
+        self._graph = Graph(package.files[GRAPH])
+        self._layout = Layout.model_validate_json(package.files[LAYOUT])
+
+    def encode(self, visit: "Visit") -> Questionnaire:
+        warnings: list[str] = []
+        return self._reader.read(visit.observations, warnings), warnings
+
+    def predict(self, encoded: Sequence[Questionnaire]) -> list[Answer]:
+        places, scores = self._graph.run(burdens=np.array([row for row, _ in encoded]))
+        return list(map(self._answer, encoded, places.tolist(), scores.tolist()))
+
+    def _answer(self, read: Questionnaire, places: list[int], scores: list[float]) -> Answer:
+        layout = self._layout
+        row, warnings = read
+        missing = []
+        # NaN is the one value that differs from itself, and it spreads to the sum.
+        if (total := sum(row)) != total:
+            missing = [name for name, x in zip(self._names, row, strict=True) if x != x]
+            if (answered := len(row) - len(missing)) < layout.needed:
+                reason = f"{answered} of {len(row)} items are answered; {layout.needed} are needed"
+                return InsufficientData(
+                    model=self._ref, warnings=warnings, reason=reason, missing=missing
+                )
+        class_, lowest, highest, cell = places
+        return SeverityScore(
+            model=self._ref,
+            warnings=warnings,
+            class_=class_ + 1,
+            classes=layout.classes,
+            score=round(scores[0], DECIMALS),
+            cell=list(divmod(cell, layout.map_columns)),
+            class_range=[lowest + 1, highest + 1],
+            missing=missing,
+            groups=self._groups(scores[1:], set(missing)) if layout.groups else None,
+        )
+
+    def _groups(self, scores: list[float], missing: set[str]) -> dict[str, float]:
+        return {
+            name: round(score, DECIMALS)
+            for (name, group), score in zip(self._layout.groups.items(), scores, strict=True)
+            if len(group.items) - len(missing.intersection(group.items)) >= group.needed
+        }

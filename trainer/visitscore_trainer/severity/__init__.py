@@ -1,0 +1,1 @@
+"""Severity: classes of symptom burden, and a self-organising map of questionnaires."""

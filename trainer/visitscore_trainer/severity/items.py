@@ -1,0 +1,86 @@
+"""Reading a cohort's questionnaires as burdens from 0 to 1, as the service will read them."""
+
+import math
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from visitscore_contracts.errors import InvalidVisitError
+from visitscore_contracts.fields import Field, FieldReader, Span
+from visitscore_contracts.values import as_number
+from visitscore_trainer.cohort import Cohort
+from visitscore_trainer.errors import DataError, StudyError
+from visitscore_trainer.severity.settings import SeveritySettings
+
+Floats: TypeAlias = NDArray[np.float64]
+
+
+def item_names(cohort: Cohort, settings: SeveritySettings) -> list[str]:
+    """Sorted, so that the order of the file's columns plays no part."""
+    keys = (cohort.keys.patient, cohort.keys.visit, cohort.keys.time)
+    names = [name for name in cohort.table.columns(settings.items) if name not in keys]
+    if len(names) < 3:
+        raise StudyError(f"severity.items matches {len(names)} columns; at least 3 are needed")
+    return sorted(names, key=str.casefold)
+
+
+def among_items(
+    cohort: Cohort, patterns: Sequence[str], names: Sequence[str], key: str
+) -> list[str]:
+    """The items that the patterns under another key match. Each must match one."""
+    for pattern in patterns:
+        if set(cohort.table.columns([pattern])).isdisjoint(names):
+            raise StudyError(f'severity.{key} has "{pattern}", which is not among severity.items')
+    matched = set(cohort.table.columns(patterns))
+    return [name for name in names if name in matched]
+
+
+def read_items(cohort: Cohort, settings: SeveritySettings) -> tuple[list[Field], Floats]:
+    """The items' fields, and their burdens as (rows, items) with NaN where unanswered."""
+    names = item_names(cohort, settings)
+    turned = among_items(cohort, settings.reversed, names, "reversed")
+    scales = dict.fromkeys(names, settings.scale)
+    for pattern, scale in settings.scales.items():
+        scales |= dict.fromkeys(among_items(cohort, [pattern], names, "scales"), scale)
+    items = [_read_item(cohort, name, scales[name], turned=name in turned) for name in names]
+    return [field for field, _ in items], np.column_stack([burdens for _, burdens in items])
+
+
+def _read_item(
+    cohort: Cohort, name: str, scale: Span | None, *, turned: bool
+) -> tuple[Field, Floats]:
+    values = cohort.values(name)
+    spellings = list(dict.fromkeys(values))
+    numbers = [number for number in map(as_number, spellings) if number is not None]
+    if numbers and scale is None:
+        raise StudyError(
+            f'"{name}" holds numbers, so severity.scale is required: [symptom absent, symptom at '
+            "its worst], such as [0, 1], [1, 0] where 0 means yes, or [1, 4]"
+        )
+    whole = scale is not None and all(float(n).is_integer() for n in (*numbers, *scale))
+    field = Field(name=name, type="item", scale=scale, whole=whole, reversed=turned)
+    reader = FieldReader([field])
+    burdens = {}
+    for spelling in spellings:
+        try:
+            [burdens[spelling]] = reader.read({name: spelling}, [])
+        except InvalidVisitError as error:
+            raise DataError(f"{cohort.where(values.index(spelling))}: {error}") from None
+    if all(map(math.isnan, burdens.values())):
+        raise DataError(f'no one answered "{name}"; leave it out of severity.items')
+    return field, np.fromiter(map(burdens.__getitem__, values), np.float64, len(values))
+
+
+def answers_needed(items: int, min_present: float) -> int:
+    # Rounded first, since 0.7 * 10 is a little over 7 in binary.
+    return max(1, math.ceil(round(items * min_present, 9)))
+
+
+def filled(burdens: Floats) -> Floats:
+    """For fitting only: a gap gets its item's mean, moved by how the patient differs elsewhere."""
+    answered = ~np.isnan(burdens)
+    means = np.nansum(burdens, axis=0) / np.maximum(answered.sum(axis=0), 1)
+    offsets = np.nanmean(burdens - means, axis=1, keepdims=True)
+    return np.where(answered, burdens, np.clip(means + offsets, 0, 1))

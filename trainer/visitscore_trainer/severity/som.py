@@ -1,0 +1,105 @@
+"""A square batch self-organising map (Kohonen 2013, "Essentials of the self-organizing map")."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from visitscore_contracts.result import DECIMALS
+from visitscore_trainer.severity.items import Floats
+
+MIN_PATIENTS_A_CELL = 5
+_FINAL_RADIUS = 0.3
+# Far above rounding error and far below any real difference: equal cells go to the first.
+_TIE_BREAK = 1e-11
+
+
+@dataclass(frozen=True)
+class SelfOrganisingMap:
+    size: int
+    codebook: Floats
+    """(cells, items), row by row. The first row is at the mild end."""
+
+    def distance_terms(self) -> tuple[Floats, Floats, Floats]:
+        """Squared distance over the answered items, less a part that is the same for all cells.
+
+        It is `burdens @ first + answered @ second + third`, with 0 for a missing burden.
+        """
+        return -2 * self.codebook.T, self.codebook.T**2, _TIE_BREAK * np.arange(self.size**2)
+
+    def nearest(self, burdens: Floats) -> NDArray[np.intp]:
+        by_burden, by_answered, bias = self.distance_terms()
+        distances = np.nan_to_num(burdens) @ by_burden + ~np.isnan(burdens) @ by_answered + bias
+        cells: NDArray[np.intp] = distances.argmin(axis=1)
+        return cells
+
+    def quantisation_error(self, burdens: Floats) -> float:
+        """The mean distance from a questionnaire to its cell."""
+        gaps = np.nan_to_num(burdens - self.codebook[self.nearest(burdens)])
+        return float(np.linalg.norm(gaps, axis=1).mean())
+
+    def u_matrix(self) -> Floats:
+        """(size, size): each cell's mean distance to the cells beside it."""
+        beside = _squared_steps(self.size) == 1
+        distances = np.linalg.norm(self.codebook[:, None] - self.codebook, axis=2)
+        means: Floats = (distances * beside).sum(axis=1) / beside.sum(axis=1)
+        return means.reshape(self.size, self.size)
+
+
+def fit_map(burdens: Floats, *, size: int, epochs: int) -> SelfOrganisingMap:
+    """Fits complete questionnaires. It starts from their principal plane, so it needs no seed."""
+    codebook = _principal_plane(burdens, size)
+    steps = _squared_steps(size)
+    # A last column of ones adds each cell's own term to the distances, and counts its patients.
+    rows = np.column_stack([burdens, np.ones(len(burdens))])
+    quick_rows = rows.astype(np.float32)
+    cells = np.zeros(len(rows), np.intp)
+    totals = np.zeros((size**2, rows.shape[1]))
+    totals[0] = rows.sum(axis=0)
+    for radius in np.geomspace(size / 2, _FINAL_RADIUS, epochs):
+        terms = np.vstack([-2 * codebook.T, (codebook**2).sum(axis=1)]).astype(np.float32)
+        nearest = _argmin_of_product(quick_rows, terms)
+        # Few patients change cell in an epoch, so the totals are corrected and not summed afresh.
+        moved = np.flatnonzero(nearest != cells)
+        transfers = np.zeros((size**2, len(moved)))
+        transfers[nearest[moved], np.arange(len(moved))] = 1
+        transfers[cells[moved], np.arange(len(moved))] = -1
+        totals += transfers @ rows[moved]
+        totals[totals[:, -1] == 0] = 0
+        cells = nearest
+        pooled = np.maximum(np.exp(-steps / (2 * radius**2)), 1e-200) @ totals
+        codebook = pooled[:, :-1] / pooled[:, -1:]
+    for cell in np.flatnonzero(totals[:, -1] < MIN_PATIENTS_A_CELL):
+        # Left alone, such a cell could spell out one patient's answers.
+        closest = np.linalg.norm(burdens - codebook[cell], axis=1).argsort(kind="stable")
+        codebook[cell] = burdens[closest[:MIN_PATIENTS_A_CELL]].mean(axis=0)
+    return SelfOrganisingMap(size, codebook.round(DECIMALS))
+
+
+def principal_axes(points: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
+    """Deviations along the axes, largest first, and the axes as rows, each summing to over 0."""
+    variances, axes = np.linalg.eigh(np.cov(points.T, aweights=weights, bias=True))
+    axes = axes * np.where(axes.sum(axis=0) < 0, -1, 1)
+    return np.sqrt(np.maximum(variances[::-1], 0)), axes.T[::-1]
+
+
+def _principal_plane(burdens: Floats, size: int) -> Floats:
+    deviations, axes = principal_axes(burdens)
+    offsets = _grid(size) / (size - 1) * 2 - 1
+    plane: Floats = burdens.mean(axis=0) + (offsets * deviations[:2]) @ axes[:2]
+    return plane
+
+
+def _argmin_of_product(rows: NDArray[np.float32], terms: NDArray[np.float32]) -> NDArray[np.intp]:
+    # In blocks, so that the distances never leave the processor's cache.
+    blocks = range(0, len(rows), 1024)
+    return np.concatenate([(rows[i : i + 1024] @ terms).argmin(axis=1) for i in blocks])
+
+
+def _grid(size: int) -> NDArray[np.intp]:
+    return np.indices((size, size)).reshape(2, -1).T
+
+
+def _squared_steps(size: int) -> NDArray[np.intp]:
+    steps: NDArray[np.intp] = ((_grid(size)[:, None] - _grid(size)) ** 2).sum(axis=2)
+    return steps
