@@ -1,0 +1,104 @@
+"""A table of text cells that knows where each row came from."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+import polars as pl
+
+from visitscore_contracts.values import fold_name, is_blank
+from visitscore_trainer.errors import DataError, did_you_mean
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    """The file's name, for messages."""
+    frame: pl.DataFrame
+    """Every cell as text, or null where it is empty. A list or an object is its JSON."""
+    lines: pl.Series
+    """Each row's number in its file, as a spreadsheet would show it."""
+    sources: pl.Series | None = None
+    """Each row's file, where they come from several."""
+    faults: Mapping[int, str] = field(default_factory=dict)
+    """What is wrong with each row that could not be read, by its number."""
+    doubts: Mapping[str, str] = field(default_factory=dict)
+    """Why a column cannot be used as it stands. Only asking for that column is an error."""
+    by_name_only: frozenset[str] = frozenset()
+    """Columns that no pattern matches, such as a nameless index or a value from a later visit."""
+    share_read: float = 1.0
+    """How much of the file had been read by the end of these rows."""
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        return {fold_name(column): column for column in self.frame.columns}
+
+    def find(self, name: str) -> str | None:
+        """The table's own spelling of a column's name, if it has that column."""
+        return self._spellings.get(fold_name(name))
+
+    def column(self, name: str) -> str:
+        """The table's own spelling of a column's name."""
+        column = self.find(name)
+        if column is None:
+            hint = did_you_mean(name, self.frame.columns) or self._list_columns()
+            raise DataError(f'{self.source} has no column "{name}"{hint}')
+        if column in self.doubts:
+            raise DataError(self.doubts[column])
+        return column
+
+    def columns(self, patterns: Iterable[str]) -> list[str]:
+        """The columns that the names or shell patterns match. Each must match something."""
+        found = []
+        for pattern in patterns:
+            wanted = fold_name(pattern)
+            matches = [
+                column
+                for folded, column in self._spellings.items()
+                if fnmatchcase(folded, wanted) and column not in self.by_name_only
+            ]
+            found += [pattern] if self.find(pattern) or not matches else matches
+        return list(dict.fromkeys(map(self.column, found)))
+
+    def values(self, name: str) -> list[str | None]:
+        values: list[str | None] = self.frame[self.column(name)].to_list()
+        return values
+
+    def lists(self, name: str) -> list[list[str]]:
+        """A column of lists. A cell that is no JSON list is a list of its one text."""
+        return [_as_list(cell) for cell in self.values(name)]
+
+    def where(self, row: int) -> str:
+        """A row's place in its file, for messages."""
+        source = self.source if self.sources is None else self.sources[row]
+        return f"{source}, row {self.lines[row]}"
+
+    def take(self, rows: Iterable[int]) -> "Table":
+        positions = pl.Series(rows, dtype=pl.Int64)
+        sources = None if self.sources is None else self.sources[positions]
+        return replace(
+            self, frame=self.frame[positions], lines=self.lines[positions], sources=sources
+        )
+
+    def with_columns(self, columns: Mapping[str, Sequence[str | None]]) -> "Table":
+        added = [pl.Series(name, cells, dtype=pl.String) for name, cells in columns.items()]
+        return replace(self, frame=self.frame.with_columns(added))
+
+    def _list_columns(self) -> str:
+        names = [f'"{name[:30]}"' for name in self.frame.columns]
+        return f"; it has {', '.join(names[:8])}{' and more' if len(names) > 8 else ''}"
+
+
+def _as_list(cell: str | None) -> list[str]:
+    if cell is None or is_blank(cell):
+        return []
+    try:
+        items = json.loads(cell)
+    except ValueError:
+        return [cell]
+    return [str(item) for item in items if item is not None] if type(items) is list else [cell]

@@ -1,0 +1,30 @@
+"""Writing a file whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
+
+from visitscore_trainer.errors import DataError
+
+
+@contextmanager
+def replacing(path: Path, *, source: Path | None = None) -> Iterator[BinaryIO]:
+    """A file that becomes `path` only if the block ends well. It never replaces `source`."""
+    if source and path.exists() and source.exists() and path.samefile(source):
+        raise DataError(f"{path} is the file being read; name another for the output")
+    if path.exists() and not path.is_file():
+        raise DataError(f"{path} is not a plain file; name one for the output")
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".visitscore-", dir=path.parent) as folder:
+        draft = Path(folder, "draft")
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        draft.replace(path)

@@ -1,0 +1,73 @@
+"""Reading a file whole, or in chunks of bounded size."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from visitscore_trainer.errors import DataError
+from visitscore_trainer.read_options import ReadOptions
+from visitscore_trainer.table.cells import Table
+from visitscore_trainer.table.delimited import read_delimited
+from visitscore_trainer.table.numerals import Numerals
+from visitscore_trainer.table.records import read_json_lines, read_parquet
+from visitscore_trainer.table.workbook import read_workbook
+
+_READERS = {
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], read_workbook),
+    **dict.fromkeys([".parquet", ".pq"], read_parquet),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], read_json_lines),
+}
+
+
+def read_table(
+    path: Path, options: ReadOptions | None = None, *, verbatim: Collection[str] = ()
+) -> Table:
+    """The whole table, which must have rows. `verbatim` columns, such as ids, are never numbers."""
+    options = options or ReadOptions()
+    chunks = [_refuse_faults(chunk) for chunk in _raw_chunks(path, options)]
+    whole = replace(
+        chunks[-1],
+        frame=pl.concat([chunk.frame for chunk in chunks], rechunk=True),
+        lines=pl.concat([chunk.lines for chunk in chunks], rechunk=True),
+    )
+    if not len(whole):
+        raise DataError(f"{whole.source} has column names but no rows")
+    return _numerals(path, options, verbatim).respell(whole)
+
+
+def read_chunks(
+    path: Path,
+    options: ReadOptions | None = None,
+    *,
+    verbatim: Collection[str] = (),
+    keep_faults: bool = False,
+) -> Iterator[Table]:
+    """One or more tables with the same columns: the file's rows in order, a few megabytes a time.
+
+    A row that cannot be read is an error, or with `keep_faults` an entry in its chunk's `faults`.
+    """
+    options = options or ReadOptions()
+    numerals = _numerals(path, options, verbatim)
+    for chunk in _raw_chunks(path, options):
+        yield numerals.respell(chunk if keep_faults else _refuse_faults(chunk))
+
+
+def _raw_chunks(path: Path, options: ReadOptions) -> Iterator[Table]:
+    try:
+        if not path.stat().st_size and path.is_file():
+            raise DataError(f"{path.name} is empty")
+        yield from _READERS.get(path.suffix.lower(), read_delimited)(path, options)
+    except OSError as error:
+        raise DataError(f"cannot read {path}: {error.strerror or error}") from error
+
+
+def _numerals(path: Path, options: ReadOptions, verbatim: Collection[str]) -> Numerals:
+    return Numerals(options.decimal, verbatim, typed=path.suffix.lower() in _READERS)
+
+
+def _refuse_faults(chunk: Table) -> Table:
+    for line, fault in chunk.faults.items():
+        raise DataError(f"{chunk.source}, row {line}: {fault}")
+    return chunk
