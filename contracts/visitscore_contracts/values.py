@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from typing import TypeAlias
 
 Value: TypeAlias = str | int | float | bool | None
@@ -33,7 +34,7 @@ def as_category(value: Value) -> str | None:
     """A category's one spelling: `" Male"` is `"male"`, and `1.0` is `"1"`."""
     if is_blank(value):
         return None
-    text = " ".join(str(value).casefold().split())
+    text = " ".join(_folded(str(value)).split())
     number = as_number(value)
     # Past 15 digits a float would merge different codes, such as two SNOMED identifiers.
     if number is None or abs(number) >= 1e15:
@@ -43,4 +44,9 @@ def as_category(value: Value) -> str | None:
 
 def fold_name(name: str) -> str:
     """A column's name without the differences that exports introduce: letter case and spaces."""
-    return "_".join(name.casefold().split())
+    return "_".join(_folded(name).split())
+
+
+def _folded(text: str) -> str:
+    # Systems differ in whether an accent is a character of its own, and in the width of letters.
+    return unicodedata.normalize("NFKC", text).casefold()
