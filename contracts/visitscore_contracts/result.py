@@ -111,6 +111,8 @@ class CureScore(ProbabilityScore, kw_only=True, tag="scored"):
     horizon: str
     base_rate: float
     drivers: list[Driver]
+    other_log_odds: float
+    """With the base rate's log-odds and the drivers', this adds up to the probability's."""
     missing: list[str]
     ask_next: list[str]
 

@@ -35,6 +35,12 @@ class GraphBuilder:
         self._nodes.append(onnx.helper.make_node(operator, inputs, [name], **attributes))
         return name
 
+    def ops(self, operator: str, count: int, *inputs: str, **attributes: Any) -> list[str]:
+        """Adds an operator that has several outputs."""
+        names = [f"{operator.lower()}_{len(self._nodes)}_{i}" for i in range(count)]
+        self._nodes.append(onnx.helper.make_node(operator, inputs, names, **attributes))
+        return names
+
     def build(self, **outputs: str) -> bytes:
         """The serialised model, whose outputs come in the order given."""
         names = {tensor: name for name, tensor in outputs.items()}
