@@ -1,0 +1,198 @@
+"""What a table's column holds, and the `Field` that reads it."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from visitscore_contracts.fields import Field, FieldReader, Span
+from visitscore_contracts.values import as_category, as_number
+from visitscore_trainer.errors import DataError
+from visitscore_trainer.settings import FieldSettings
+from visitscore_trainer.table import Table
+
+Content: TypeAlias = Literal["number", "category", "identifier", "date", "text", "empty"]
+
+SEVERAL = 5
+"""The fewest patients whose category a package may hold."""
+
+_MANY_VALUES = 20
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_ID_WORDS = {"id", "mrn", "ssn", "nhs", "uuid", "patno", "usubjid", "unnamed", "phone", "zip"}
+_DATE_WORDS = {"date", "datetime", "timestamp", "dob"}
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?([-/. ])(\d\d?|[a-z]{3,9})\2(\d\d|\d{4})"
+    r"|[a-z]{3,9} \d\d?,? \d{4}|(19|20)\d\d(0\d|1[012])[0-3]\d|(19|20)\d\d-(0\d|1[012])"
+    r"|\d\d?/\d{4})([t ]\d\d?:\d\d.*)?"
+)
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column with each of its different values read once."""
+
+    table: Table
+    name: str
+    facts: FieldSettings
+    levels: Sequence[str]
+    """The different values, as categories, in order."""
+    codes: NDArray[np.intp]
+    """Each row's place in `levels`, or -1 for a blank."""
+
+    @classmethod
+    def read(cls, table: Table, name: str, facts: FieldSettings | None = None) -> Self:
+        cells = table.frame[table.column(name)].to_list()
+        spellings = {cell: as_category(cell) for cell in set(cells)}
+        levels = sorted({level for level in spellings.values() if level is not None})
+        places: dict[str | None, int] = {level: i for i, level in enumerate(levels)}
+        code_of = {cell: places.get(level, -1) for cell, level in spellings.items()}
+        codes = np.fromiter(map(code_of.__getitem__, cells), np.intp, len(cells))
+        return cls(table, name, facts or FieldSettings(), levels, codes)
+
+    @cached_property
+    def numbers(self) -> NDArray[np.float64]:
+        """Each level as a number, or NaN for a word."""
+        return np.array([as_number(level) for level in self.levels], dtype=np.float64)
+
+    @cached_property
+    def counts(self) -> NDArray[np.intp]:
+        """The number of rows at each level."""
+        return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
+
+    @cached_property
+    def content(self) -> Content:
+        """The study's word for it, else a guess. Stray words leave a column of numbers a number."""
+        if not self.levels:
+            return "empty"
+        if self.facts.type in ("number", "category", "text"):
+            return self.facts.type
+        if self.facts.range:
+            return "number"
+        if self._is_date():
+            return "date"
+        if self._is_identifier():
+            return "identifier"
+        if self.mostly_numbers:
+            return "category" if self.levels in (["0", "1"], ["1", "2"]) else "number"
+        rare = self.counts < SEVERAL
+        if rare.sum() >= _MANY_VALUES / 2 and self.counts[rare].sum() > self.counts.sum() / 2:
+            return (
+                "text" if np.mean([" " in level for level in self.levels]) > 0.5 else "identifier"
+            )
+        return "category"
+
+    @property
+    def mostly_numbers(self) -> bool:
+        numeric = ~np.isnan(self.numbers)
+        by_rows = self.counts[numeric].sum() > self.counts.sum() / 2
+        # An assay can read "<0.01" for most patients.
+        return bool(by_rows or numeric.sum() > SEVERAL * (~numeric).sum())
+
+    def refuse_words(self, advice: str) -> None:
+        """Raises for the first cell that is neither blank nor a number."""
+        rows = np.flatnonzero(np.append(np.isnan(self.numbers), False)[self.codes])
+        if len(rows):
+            row = int(rows[0])
+            word = self.table.frame[self.table.column(self.name)][row]
+            more = f" ({len(rows) - 1:,} more rows hold words)" if len(rows) > 1 else ""
+            raise DataError(
+                f'{self.table.source}, row {self.table.lines[row]}: "{self.name}" holds numbers, '
+                f'but this row has "{word[:40]}"{more}; correct or empty it, or {advice}'
+            )
+
+    def field(self, rows: NDArray[np.intp], patients: NDArray[np.intp]) -> Field:
+        """The field as some rows alone define it. `patients` numbers every row of the table."""
+        rows = rows[self.codes[rows] >= 0]
+        codes = self.codes[rows]
+        if self.content != "number":
+            owners = patients_per_value(codes, patients[rows], len(self.levels))
+            kept = tuple(self.levels[i] for i in np.flatnonzero(owners >= SEVERAL))
+            return Field(name=self.name, type="category", categories=kept)
+        self.refuse_words(f'set type = "category" under [fields."{self.name}"]')
+        trained, plausible = _ranges(self.numbers[codes], self.facts.range)
+        return Field(name=self.name, type="number", range=trained, plausible=plausible)
+
+    def encode(self, field: Field) -> NDArray[np.float64]:
+        """Every row as the scorer would read it, with NaN for unknown."""
+        values = np.append(self.numbers, math.nan)
+        low, high = field.range or (math.inf, -math.inf)
+        reader = FieldReader([field])
+        # A number within the training range stays itself.
+        for i in np.flatnonzero(~((low <= self.numbers) & (self.numbers <= high))):
+            values[i] = reader.read({field.name: self.levels[i]}, [])[0]
+        return values[self.codes]
+
+    def _named(self, words: set[str]) -> bool:
+        return not words.isdisjoint(word.lower() for word in _WORDS.findall(self.name))
+
+    def _is_date(self) -> bool:
+        if self._named(_DATE_WORDS) and len(self.levels) > _MANY_VALUES:
+            return True
+        sample = self.levels[:: 1 + len(self.levels) // 200]
+        return Counter(bool(_DATE.fullmatch(level)) for level in sample)[True] > len(sample) / 2
+
+    def _is_identifier(self) -> bool:
+        numbers = self.numbers[~np.isnan(self.numbers)]
+        if len(self.levels) < _MANY_VALUES or (numbers % 1).any():
+            return False
+        if self._named(_ID_WORDS):
+            return True
+        if not self.mostly_numbers:
+            return False
+        # Measurements repeat, and reach across orders of magnitude when they are large.
+        serial = self.counts.max() == 1 and np.ptp(numbers) < len(numbers) ** 2 / 20
+        one_width = numbers.min() >= 1e5 and len(str(int(numbers.min()))) == len(
+            str(int(numbers.max()))
+        )
+        return bool(serial or (one_width and (numbers % 10).any()))
+
+
+def patients_per_value(
+    codes: NDArray[np.intp], patients: NDArray[np.intp], size: int
+) -> NDArray[np.intp]:
+    """How many different patients have each code from 0 to `size` - 1."""
+    pairs = np.sort(patients * size + codes)
+    return np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] % max(size, 1), minlength=size)
+
+
+def _ranges(values: NDArray[np.float64], stated: Span | None) -> tuple[Span | None, Span | None]:
+    """The training range, and the wider one past which a number counts as unknown."""
+    if stated:
+        stated = (min(stated), max(stated))
+        values = values[(stated[0] <= values) & (values <= stated[1])]
+    if not len(values):
+        return stated, stated
+    if stated:
+        return (float(values.min()), float(values.max())), stated
+    low, high = _tame_range(np.sort(values))
+    margin = (high - low) / 2
+    floor = 0.0 if low >= 0 else -math.inf
+    return (low, high), (round(max(low - margin, floor), 12), round(high + margin, 12))
+
+
+def _tame_range(ordered: NDArray[np.float64]) -> Span:
+    """The range without wild values: it grows from the bulk outwards, and stops at a wide gap."""
+    distinct = ordered[np.diff(ordered, prepend=-math.inf) > 0]
+    # The bulk holds nine tenths of the rows, and of the different values: most rows may be zero.
+    cuts = [(v, min(math.ceil(len(v) / 20), (len(v) - 1) // 2)) for v in (ordered, distinct)]
+    low = min(float(v[cut]) for v, cut in cuts)
+    high = max(float(v[-1 - cut]) for v, cut in cuts)
+    for value in distinct[distinct > high].tolist():
+        # Laboratory values have long upper tails, whose gaps are ordinary on the log scale.
+        in_tail = low > 0 and value / high < math.sqrt(high / low)
+        if value - high > 1.5 * (high - low) and not in_tail:
+            break
+        high = value
+    for value in distinct[distinct < low][::-1].tolist():
+        # A lone negative, well below positive values, is a code such as -9 for "not known".
+        is_code = value < 0 < low and value == distinct[0] and low - value > (high - low) / 4
+        if low - value > 1.5 * (high - low) or is_code:
+            break
+        low = value
+    return low, high

@@ -1,0 +1,1 @@
+"""The cure model: naive Bayes on a visit's attributes."""
