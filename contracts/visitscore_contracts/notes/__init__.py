@@ -1,6 +1,8 @@
 """Note analysis, used alike in training and serving."""
 
-from visitscore_contracts.notes.analyser import Analyser, Encoded, Encoder, View
+from visitscore_contracts.notes.analyser import Analyser
+from visitscore_contracts.notes.annotation import Annotation, Mention, Section
+from visitscore_contracts.notes.features import Encoded, Encoder, View
 from visitscore_contracts.notes.rules import Rules
 
-__all__ = ["Analyser", "Encoded", "Encoder", "Rules", "View"]
+__all__ = ["Analyser", "Annotation", "Encoded", "Encoder", "Mention", "Rules", "Section", "View"]

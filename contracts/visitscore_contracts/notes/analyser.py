@@ -1,70 +1,45 @@
-"""Turns a note into the terms that models count."""
+"""The way in to note analysis."""
 
-import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from typing import Literal, NamedTuple
+from functools import cached_property
 
-import numpy as np
-import Stemmer
-from numpy.typing import NDArray
-
+from visitscore_contracts.notes.annotation import Annotation, annotate
+from visitscore_contracts.notes.features import Encoder, Terms, View
+from visitscore_contracts.notes.findings import Reading, Vocabulary
+from visitscore_contracts.notes.prescription import Prescriptions
 from visitscore_contracts.notes.rules import Rules
 
 
-@dataclass(frozen=True)
-class View:
-    kind: Literal["words", "symptoms", "medications"] = "words"
-    sections: tuple[str, ...] = ()
-    stem: bool = True
-    context: bool = True
-    leak_words: tuple[str, ...] = ()
-
-
-class Encoded(NamedTuple):
-    ids: NDArray[np.int32]
-    words: int
-    known: int
-
-
 class Analyser:
+    """Reads notes by one set of rules. Build it once; threads may share it.
+
+    A form feed separates texts: no scope or section crosses one.
+    """
+
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
-        self._stop = frozenset(rules.stop_words)
-        self._stem = Stemmer.Stemmer(rules.language).stemWord
+        self._vocabulary = Vocabulary(rules)
+        self._views: dict[View, Terms] = {}
+
+    def annotate(self, text: str, terms: Iterable[str] = ()) -> Annotation:
+        """Sections, symptoms, medications and any further `terms`, with character offsets."""
+        return annotate(text, Reading(self._vocabulary, text), self._prescriptions, terms)
 
     def terms(self, text: str, view: View) -> list[str]:
-        terms, prefix = [], ""
-        lexicon = self.rules.symptoms if view.kind == "symptoms" else self.rules.medications
-        for word in re.findall(r"[^\W\d_]+|\.", text.lower()):
-            if word in ("no", "not", "denies", "without", "sin"):
-                prefix = "no " if view.context else ""
-            elif word in (".", "but"):
-                prefix = ""
-            elif any(fnmatchcase(word, leak) for leak in view.leak_words):
-                continue
-            elif view.kind != "words":
-                terms += [prefix + lexicon[word]] if word in lexicon else []
-            elif len(word) > 2 and word not in self._stop:
-                terms.append(prefix + (self._stem(word) if view.stem else word))
-        return terms
+        """A view's terms in text order, such as "tremor", "no fall" and "family tremor"."""
+        return self._terms(view).of(text)
 
     def encoder(
         self, view: View, vocabulary: Sequence[str], familiar: Iterable[str] = ()
-    ) -> "Encoder":
-        return Encoder(self, view, vocabulary, familiar)
+    ) -> Encoder:
+        """Maps texts to ids in `vocabulary`. `familiar` terms have no id, but count as known."""
+        return Encoder(self._terms(view), vocabulary, familiar)
 
+    def _terms(self, view: View) -> Terms:
+        if view not in self._views:
+            self._views[view] = Terms(self._vocabulary, view)
+        return self._views[view]
 
-class Encoder:
-    def __init__(
-        self, analyser: Analyser, view: View, vocabulary: Sequence[str], familiar: Iterable[str]
-    ) -> None:
-        self._analyser, self._view = analyser, view
-        self._ids = {term: index for index, term in enumerate(vocabulary)}
-        self._known = {term.split()[-1] for term in (*vocabulary, *familiar)}
-
-    def encode(self, text: str) -> Encoded:
-        terms = self._analyser.terms(text, self._view)
-        ids = np.array([self._ids[term] for term in terms if term in self._ids], np.int32)
-        return Encoded(ids, len(terms), sum(term.split()[-1] in self._known for term in terms))
+    @cached_property
+    def _prescriptions(self) -> Prescriptions:
+        return Prescriptions(self.rules.prescription)

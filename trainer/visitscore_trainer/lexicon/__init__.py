@@ -3,7 +3,13 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import msgspec
+
 from visitscore_contracts.notes import Rules
+from visitscore_trainer.lexicon.drugs import medication_entries
+from visitscore_trainer.lexicon.entries import Entries
+from visitscore_trainer.lexicon.symptoms import symptom_entries
+from visitscore_trainer.lexicon.term_files import read_term_file
 
 
 def build_rules(
@@ -13,12 +19,23 @@ def build_rules(
     symptom_files: Sequence[Path] = (),
     medication_files: Sequence[Path] = (),
 ) -> Rules:
-    stop = "the and was were with for that this has had have are she his her from los las del con"
-    symptoms = "tremor pain fever cough nausea vomiting headache rigidity insomnia fatigue rash"
-    drugs = "levodopa risperidone clozapine aspirin metformin lisinopril sertraline ibuprofen"
-    return Rules(
-        language,
-        stop.split(),
-        {word: word for word in symptoms.split()},
-        {word: word for word in drugs.split()},
+    """A language's rules with the lexicons that `views` need. A study's own terms come first."""
+    rules, views = Rules.for_language(language), set(views)
+    symptoms = medications = Entries({}, [])
+    if "symptoms" in views:
+        symptoms = _with_files(symptom_entries(language), symptom_files)
+    if "medications" in views:
+        medications = _with_files(medication_entries(language), medication_files)
+    return msgspec.structs.replace(
+        rules,
+        symptoms=symptoms.phrases,
+        medications=medications.phrases,
+        sources=symptoms.sources + medications.sources,
     )
+
+
+def _with_files(entries: Entries, files: Sequence[Path]) -> Entries:
+    phrases = dict(entries.phrases)
+    for file in files:
+        phrases |= read_term_file(file)
+    return Entries(phrases, entries.sources)

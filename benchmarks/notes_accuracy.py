@@ -1,0 +1,99 @@
+"""Accuracy of note analysis on the NegEx test kit and on the MACCROBAT case reports."""
+
+import csv
+import os
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+from visitscore_contracts.notes import Analyser, Mention
+from visitscore_trainer.lexicon import build_rules
+
+DATA = Path(os.environ.get("VISITSCORE_SHARED", Path(__file__).parents[2] / "shared")) / "data"
+LABELS = {
+    "symptom": "Sign_symptom",
+    "medication": "Medication",
+    "dose": "Dosage",
+    "frequency": "Frequency",
+    "duration": "Duration",
+}
+Span = tuple[int, int]
+
+
+class Score(NamedTuple):
+    precision: float
+    recall: float
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.precision * self.recall / (self.precision + self.recall or 1)
+
+
+def rows(file: Path) -> list[dict[str, str]]:
+    with file.open(encoding="utf-8", newline="") as lines:
+        return list(csv.DictReader(lines))
+
+
+def is_negated(analyser: Analyser, row: dict[str, str]) -> bool:
+    """The kit writes its concept in capitals, which tells repeats apart."""
+    sentence = row["sentence"]
+    mentions = analyser.annotate(sentence, [row["concept"]]).mentions
+    terms = [mention for mention in mentions if mention.kind == "term"]
+    meant = [term for term in terms if sentence[term.start : term.end].isupper()]
+    return any(term.negated for term in meant or terms)
+
+
+def negation(analyser: Analyser, data: Path) -> Score:
+    kit = rows(data / "negation.csv")
+    found = [is_negated(analyser, row) for row in kit]
+    true = [row["negation"] == "Negated" for row in kit]
+    both = sum(a and b for a, b in zip(found, true, strict=True))
+    return Score(both / sum(found), both / sum(true))
+
+
+def spans(text: str, mentions: list[Mention], kind: str) -> list[Span]:
+    """Where the mentions of a kind are, or the nearest place of a dose, frequency or duration."""
+    if kind in ("symptom", "medication"):
+        return [(m.start, m.end) for m in mentions if m.kind == kind]
+    found = []
+    for mention in mentions:
+        if written := getattr(mention, kind):
+            places = [place.span() for place in re.finditer(re.escape(written), text)]
+            found.append(min(places, key=lambda place: abs(place[0] - mention.end)))
+    return found
+
+
+def overlap(analyser: Analyser, data: Path, part: slice = slice(None)) -> dict[str, Score]:
+    """Scores over words: a word counts as labelled, or found, if any of its characters is."""
+    labelled: defaultdict[tuple[str, str], list[Span]] = defaultdict(list)
+    for token in rows(data / "case_report_tokens.csv"):
+        labelled[token["pmid"], token["label"]].append((int(token["start"]), int(token["end"])))
+    counts = {kind: [0, 0, 0] for kind in LABELS}
+    for report in rows(data / "case_reports.csv")[part]:
+        text = report["text"]
+        word_at = {at: w.start() for w in re.finditer(r"\w+", text) for at in range(*w.span())}
+        mentions = analyser.annotate(text).mentions
+        for kind, label in LABELS.items():
+            found, true = (
+                {word_at[at] for span in places for at in range(*span) if at in word_at}
+                for places in (spans(text, mentions, kind), labelled[report["pmid"], label])
+            )
+            for index, words in enumerate((found & true, found, true)):
+                counts[kind][index] += len(words)
+    return {kind: Score(both / found, both / true) for kind, (both, found, true) in counts.items()}
+
+
+def main() -> None:
+    analyser = Analyser(build_rules())
+    scores = {"negation": negation(analyser, DATA)}
+    for name, part in (("all", slice(None)), ("even-numbered", slice(1, None, 2))):
+        found = overlap(analyser, DATA, part)
+        scores |= {f"{kind}, {name} reports": score for kind, score in found.items()}
+    print(f"{'':36}precision  recall     F1")
+    for name, score in scores.items():
+        print(f"{name:36}{score.precision:9.3f}{score.recall:8.3f}{score.f1:7.3f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,44 @@
+"""Marks each token as denied, another person's or hypothetical.
+
+The method is that of NegEx (Chapman et al. 2001) and ConText (Harkema et al. 2009): cues and
+their scopes. Here a scope follows the clause and the layout, not a count of words.
+"""
+
+from collections.abc import Callable
+
+from visitscore_contracts.notes.cues import conditions, drugs, forms, negation, people
+from visitscore_contracts.notes.marks import Marks
+from visitscore_contracts.notes.reader import Note
+from visitscore_contracts.notes.roles import ROLES, grammar
+
+# Each takes the cue's first token and the one after its last, and returns where to read on.
+_READERS: dict[str, Callable[[Note, Marks, int, int], int]] = {
+    "no": negation.read_no,
+    "denies": negation.read_no,
+    "not": negation.read_not,
+    "non": negation.read_non,
+    "free": negation.read_free,
+    "gone": negation.read_gone,
+    "excluded": negation.read_excluded,
+    "zero": forms.read_zero,
+    "minus": forms.read_minus,
+    "empty_box": forms.read_empty_box,
+    "unanswered": forms.read_unanswered,
+    "withheld": drugs.read_withheld,
+    "allergy": drugs.read_allergy,
+    "relative": people.read_relative,
+    "family": people.read_family,
+    "if": conditions.read_if,
+}
+_BY_ROLE = {ROLES[name]: read for name, read in _READERS.items()}
+_CUE = grammar("([" + "".join(f"<{name}>" for name in _READERS) + r"]) \1*")
+
+
+def mark(note: Note) -> Marks:
+    roles = note.roles
+    marks, done = Marks(len(roles)), 0
+    for cue in _CUE.finditer(roles):
+        start, end = cue.span()
+        if start >= done:
+            done = _BY_ROLE[roles[start]](note, marks, start, end)
+    return marks

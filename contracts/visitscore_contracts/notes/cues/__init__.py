@@ -1,0 +1,1 @@
+"""What each kind of cue does to the tokens around it."""

@@ -1,0 +1,148 @@
+"""Turns a note into the terms that a model counts, or straight into their ids."""
+
+import re
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import translate
+from typing import Literal, NamedTuple
+
+import numpy as np
+import Stemmer
+from numpy.typing import NDArray
+
+from visitscore_contracts.notes.context import mark
+from visitscore_contracts.notes.findings import Reading, Vocabulary
+from visitscore_contracts.notes.marks import PREFIX_OF_MARKS, PREFIXES
+from visitscore_contracts.notes.reader import Forms, Reader
+from visitscore_contracts.notes.sections import OTHER, find_sections
+from visitscore_contracts.notes.tokens import TOKEN, normal
+
+_SHORTEST_WORD, _LONGEST_WORD = 3, 60
+_PREFIX = re.compile("|".join(sorted(PREFIXES, key=len, reverse=True)))
+# An encoder's table has a row for each word and a column for each prefix. Where a cell holds no
+# id it holds one of these. The first two rows are for tokens that are no term, or an unknown one.
+_KNOWN, _UNKNOWN, _NO_TERM = -1, -2, -3
+
+
+@dataclass(frozen=True)
+class View:
+    """One way of turning a note into terms."""
+
+    kind: Literal["words", "symptoms", "medications"] = "words"
+    sections: tuple[str, ...] = ()  # none means the whole note
+    stem: bool = True
+    context: bool = True  # whether "no tremor" and "family tremor" differ from "tremor"
+    leak_words: tuple[str, ...] = ()  # shell patterns
+
+
+class Encoded(NamedTuple):
+    ids: NDArray[np.int32]  # in text order, with repeats
+    words: int  # terms in the text
+    known: int  # those that the model has met, whatever their context
+
+
+class Terms:
+    """Gives the terms of one view."""
+
+    def __init__(self, vocabulary: Vocabulary, view: View) -> None:
+        rules = vocabulary.rules
+        names = sorted({*rules.headings.values(), OTHER})
+        for section in view.sections:
+            if section not in names:
+                raise ValueError(f'there is no section "{section}"; use {", ".join(names)}')
+        self.vocabulary, self.view = vocabulary, view
+        self._stop_words = frozenset(rules.stop_words)
+        self._leaks = _leak_test(view.leak_words)
+        self._stemmer, self._stemming = Stemmer.Stemmer(rules.language, 0), threading.Lock()
+        self._forms = Forms(lambda token: self.word_term(normal(token)))
+
+    def word_term(self, word: str) -> str:
+        """The term that a word counts as, or "" if it does not count."""
+        if not _SHORTEST_WORD <= len(word) <= _LONGEST_WORD or not word.isalpha():
+            return ""
+        if word in self._stop_words or self._leaks(word):
+            return ""
+        if self.view.stem:
+            with self._stemming:
+                word = self._stemmer.stemWord(word)
+        return "" if self._leaks(word) else word
+
+    def of(self, text: str) -> list[str]:
+        view, reading = self.view, Reading(self.vocabulary, text)
+        if view.kind == "words":
+            words = self._forms.of(text, reading.note)
+            found = [(at, word, reading.marks[at]) for at, word in enumerate(words) if word]
+        else:
+            findings = reading.symptoms() if view.kind == "symptoms" else reading.medications()
+            found = [
+                (finding.start, name, finding.marks)
+                for finding in findings
+                for name in finding.name.split("/")
+                if not view.leak_words
+                or not any(
+                    map(self._leaks, name.split() + reading.keys[finding.start : finding.end])
+                )
+            ]
+        if view.sections:
+            found = [term for term in found if reading.section_of[term[0]] in view.sections]
+        if not view.context:
+            return [name for _, name, _ in found]
+        return [PREFIXES[PREFIX_OF_MARKS[marks]] + name for _, name, marks in found]
+
+
+def _leak_test(patterns: Iterable[str]) -> Callable[[str], object]:
+    """Matches the words of the patterns, which are spelt as tokens are: "Parkinson's disease"."""
+    words = [
+        TOKEN.sub(lambda token: normal(token[0]), word)
+        for pattern in patterns
+        for word in (pattern.split() if "[" in pattern else pattern.replace("-", " ").split())
+    ]
+    return re.compile("|".join(map(translate, words)) or "(?!)").match
+
+
+class Encoder:
+    """Gives the ids, in a model's vocabulary, of exactly the terms that `Terms` gives."""
+
+    def __init__(self, terms: Terms, vocabulary: Sequence[str], familiar: Iterable[str]) -> None:
+        self._terms, self._view = terms, terms.view
+        width = len(PREFIXES)
+        self._rows: dict[str, int] = {"": 0}
+        table = [_NO_TERM] * width + [_UNKNOWN] * width
+        for index, term in [*((_KNOWN, term) for term in familiar), *enumerate(vocabulary)]:
+            prefix, name = _split(term)
+            if name not in self._rows:
+                self._rows[name] = len(table)
+                table += [_KNOWN] * width
+            table[self._rows[name] + prefix] = index
+        self._table = np.array(table, np.int32)
+        self._reader = Reader(terms.vocabulary.cues, lambda word: self._row(terms.word_term(word)))
+
+    def _row(self, name: str) -> int:
+        return self._rows.get(name, len(PREFIXES))
+
+    def encode(self, text: str) -> Encoded:
+        if self._view.kind == "words":
+            cells = self._word_cells(text)
+        else:
+            terms = map(_split, self._terms.of(text))
+            cells = np.array([self._row(name) + prefix for prefix, name in terms], np.intp)
+        found = self._table.take(cells)
+        words, known = np.count_nonzero(found >= _UNKNOWN), np.count_nonzero(found >= _KNOWN)
+        return Encoded(found[found >= 0], int(words), int(known))
+
+    def _word_cells(self, text: str) -> NDArray[np.integer]:
+        note = self._reader.read(text)
+        cells: NDArray[np.integer] = note.numbers()
+        if self._view.context:
+            cells = cells + np.frombuffer(mark(note).translate(PREFIX_OF_MARKS), np.uint8)
+        if self._view.sections:
+            chosen = [span for span in find_sections(note) if span.name in self._view.sections]
+            cells = np.concatenate([cells[:0], *(cells[start:end] for _, start, end in chosen)])
+        return cells
+
+
+def _split(term: str) -> tuple[int, str]:
+    """A term's prefix, by number, and its name."""
+    prefix = _PREFIX.match(term) if " " in term else None
+    return (PREFIXES.index(prefix[0]), term[prefix.end() :]) if prefix else (0, term)

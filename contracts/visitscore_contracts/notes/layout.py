@@ -1,0 +1,55 @@
+"""Tells a line that was wrapped from one that was ended."""
+
+from visitscore_contracts.notes.roles import any_of, grammar
+
+LOWER, TITLE, CAPITALS = 1, 2, 3  # a token's letter case; 0 where it has no letters
+
+_NEWLINE, _SOFT_STOP, _STOP, _COMMA = any_of("<newline><soft_stop><stop><comma>")
+_DOUBTFUL = grammar("""
+    <newline> (?<![<end><colon>]<newline>) (?![<newline><page><bullet><dash><minus><plus><box>])
+""")
+_SOFT = grammar("<soft_stop>")
+_LABEL = grammar("""
+    [<phrase><family><allergy><relative><and>]{1,5} (?: <colon> | [<dash><question>] [<no><state>] )
+    | <number> [<stop><close>] [^<end>]
+""")
+_NEEDS_MORE = any_of("<comma><or><and><but><article><in><to><for><aside><when><be><has><open>")
+_OPENS_SCOPE = any_of("<no><denies><not><shows><filler><if>")
+_ANSWERED = grammar("[<colon><dash><question>] [<no><denies><not><filler>]+ <newline>")
+_CARRIES_ON = any_of("<or><and><close><comma>")
+_ENDS_SENTENCE = grammar("[^<end><colon>]{1,40} (?: <newline> [^<end><colon>]{8,40} )? <stop>")
+_SHORT_LINE, _FULL_LINE, _OVERLONG_LINE = 7, 12, 32  # in tokens
+
+
+def false_breaks(roles: bytes, cases: bytes) -> list[int]:
+    """Positions of the line breaks and abbreviations' stops that fall inside a sentence."""
+    breaks = [m.start() for m in _DOUBTFUL.finditer(roles) if _wraps(roles, cases, m.start())]
+    if _SOFT_STOP in roles:
+        breaks += [m.start() for m in _SOFT.finditer(roles) if _goes_on(roles, cases, m.end())]
+        breaks.sort()
+    return breaks
+
+
+def _goes_on(roles: bytes, cases: bytes, at: int) -> bool:
+    return cases[at] == LOWER or roles[at] == _COMMA
+
+
+def _wraps(roles: bytes, cases: bytes, at: int) -> bool:
+    before, case = roles[at - 1], cases[at + 1]
+    if _LABEL.match(roles, at + 1):
+        return False
+    if before in _NEEDS_MORE or (roles[at + 1] in _CARRIES_ON and case != TITLE):
+        return True
+    start = max(roles.rfind(_NEWLINE, 0, at), 0) + 1
+    length = at - start
+    if before in _OPENS_SCOPE and not _ANSWERED.search(roles, max(start, at - 4), at + 1):
+        # "She denies" wants its object, but "Fever no" is a row of a form.
+        if length >= _SHORT_LINE or (case != TITLE and _ENDS_SENTENCE.match(roles, at + 1)):
+            return True
+    if case == TITLE or (case == CAPITALS and cases[at - 1] != CAPITALS):
+        return False
+    # Jottings start lines in lower case too, but have neither capitals nor full stops.
+    in_prose = cases[start] == TITLE or _STOP in roles[start:at]
+    if _ENDS_SENTENCE.match(roles, at + 1):
+        return length >= _SHORT_LINE or (in_prose and case == LOWER and length > 2)
+    return in_prose and _FULL_LINE <= length <= _OVERLONG_LINE

@@ -1,0 +1,158 @@
+"""Reads a text into a role for each token, with wrapped lines joined and cue phrases found."""
+
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import chain, compress
+from typing import TypeVar
+
+import numpy as np
+
+from visitscore_contracts.notes.layout import CAPITALS, LOWER, TITLE, false_breaks
+from visitscore_contracts.notes.roles import ROLES, any_of
+from visitscore_contracts.notes.rules import Rules
+from visitscore_contracts.notes.tokens import TOKEN, Memo, normal, pieces
+
+# A token's record: role, letter case, cue code, and a number that the reader's owner chooses.
+_RECORD = struct.Struct("<BBHi")
+_SIZE = _RECORD.size
+_PAGE = _RECORD.pack(ROLES["page"], 0, 0, 0)
+_WORD, _NUMBER, _FILLER, _STOP, _SOFT_STOP, _ABBREVIATION, _MINUS = any_of(
+    "<word><number><filler><stop><soft_stop><abbreviation><minus>"
+)
+_BREAKS = {"\n": ROLES["newline"], "\f": ROLES["page"]}
+_SHORT, _INT = np.dtype("<u2"), np.dtype("<i4")
+
+Item = TypeVar("Item")
+
+
+@dataclass(slots=True)
+class Note:
+    """A text's tokens, between two page breaks that save every scan from checking its bounds."""
+
+    records: bytes
+    roles: bytearray
+    cases: bytes
+    dropped: list[int]  # positions, before they were dropped, of breaks that break nothing
+    headings: dict[bytes, str]
+
+    def numbers(self) -> "np.ndarray[tuple[int], np.dtype[np.int32]]":
+        return np.ndarray(len(self.roles), _INT, self.records, 4, (_SIZE,))
+
+    def heading(self, start: int, end: int) -> str | None:
+        """The section that these tokens name, if any."""
+        return self.headings.get(_codes(self.records[start * _SIZE : end * _SIZE]))
+
+    def align(self, items: list[Item], blank: Item) -> list[Item]:
+        """Lines up one item for each of the text's tokens with `roles`."""
+        items = [blank, *items, blank]
+        if not self.dropped:
+            return items
+        kept = bytearray(b"\1") * len(items)
+        for position in self.dropped:
+            kept[position] = 0
+        return list(compress(items, kept))
+
+
+def _codes(records: bytes) -> bytes:
+    return records[2::_SIZE] + records[3::_SIZE]
+
+
+class Cues:
+    """The rules' phrases, indexed by a small code for each word that they use."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.roles = {cue: ROLES[role] for cue, role in rules.cues.items() if " " not in cue}
+        self.roles |= _BREAKS
+        phrases = {cue: ROLES[role] for cue, role in rules.cues.items() if " " in cue}
+        words = dict.fromkeys(" ".join([*phrases, *rules.headings]).split())
+        self.codes = {word: code for code, word in enumerate(words, 1)}
+        # Whether two codes in a row begin a phrase: few do, so few are looked at in Python.
+        self._begins = np.zeros((len(words) + 1, len(words) + 1), np.bool_)
+        self._phrases: dict[tuple[int, ...], bytes] = {}
+        for phrase, role in phrases.items():
+            codes = tuple(map(self.codes.__getitem__, phrase.split()))
+            self._begins[codes[:2]] = True
+            self._phrases[codes] = bytes([role]) * len(codes)
+            for length in range(2, len(codes)):
+                self._phrases.setdefault(codes[:length], b"")
+        self.headings = {
+            _codes(b"".join(_RECORD.pack(0, 0, self.codes[word], 0) for word in cue.split())): name
+            for cue, name in rules.headings.items()
+        }
+
+    def apply(self, records: bytes, roles: bytearray) -> None:
+        """Gives each token of a phrase the phrase's role: leftmost first, then longest."""
+        codes = np.ndarray(len(roles), _SHORT, records, 2, (_SIZE,)).astype(np.intp)
+        pairs = codes[:-1] * len(self._begins)
+        pairs += codes[1:]
+        listed, phrases, done = codes.data, self._phrases, 0
+        for start in self._begins.take(pairs).nonzero()[0].tolist():
+            if start < done:
+                continue
+            end = start + 2
+            phrase: tuple[int, ...] = (listed[start], listed[start + 1])
+            while (found := phrases.get(phrase)) is not None:
+                if found:
+                    roles[start:end], done = found, end
+                phrase += (listed[end],)
+                end += 1
+
+
+class Reader:
+    """Turns texts into notes. `number` gives the number kept with each word's normal form."""
+
+    def __init__(self, cues: Cues, number: Callable[[str], int] = lambda word: 0) -> None:
+        self._cues, self._number = cues, number
+        self._token = Memo(self._read_token).__getitem__
+        self._piece = Memo(self._read_piece).__getitem__
+
+    def read(self, text: str) -> Note:
+        records = b"".join((_PAGE, b"".join(map(self._piece, pieces(text))), _PAGE))
+        roles, cases = records[::_SIZE], records[1::_SIZE]
+        if dropped := false_breaks(roles, cases):
+            kept = zip([-1, *dropped], [*dropped, len(roles)], strict=True)
+            records = b"".join([records[(a + 1) * _SIZE : b * _SIZE] for a, b in kept])
+            roles, cases = records[::_SIZE], records[1::_SIZE]
+        note = Note(records, bytearray(roles), cases, dropped, self._cues.headings)
+        if _SOFT_STOP in roles:
+            note.roles = note.roles.replace(bytes([_SOFT_STOP]), bytes([_STOP]))
+        self._cues.apply(records, note.roles)
+        return note
+
+    def _read_token(self, token: str) -> bytes:
+        word = normal(token)
+        role, case = _NUMBER if word[0].isdigit() else _FILLER, 0
+        if word[0].isalpha():
+            role = _WORD
+            case = LOWER if not token[0].isupper() else CAPITALS if token.isupper() else TITLE
+        role = self._cues.roles.get(word, role)
+        return _RECORD.pack(role, case, self._cues.codes.get(word, 0), self._number(word))
+
+    def _read_piece(self, piece: str) -> bytes:
+        if piece.isalpha() and piece.isascii():
+            return self._read_token(piece)
+        tokens = TOKEN.findall(piece)
+        records = list(map(self._token, tokens))
+        # Two symbols mean something else when they touch a word, which only the piece shows.
+        for at in range(1, len(tokens)):
+            before, role = records[at - 1], records[at][0]
+            if role == _STOP and tokens[at] == "." and before[1]:
+                if before[0] == _ABBREVIATION:
+                    records[at] = bytes([_FILLER]) + records[at][1:]
+                elif "." in tokens[at - 1]:
+                    records[at] = bytes([_SOFT_STOP]) + records[at][1:]
+            elif at == 1 and tokens[0] in "-\u2212" and records[at][1]:
+                records[at - 1] = bytes([_MINUS]) + before[1:]
+        return b"".join(records)
+
+
+class Forms:
+    """Gives one string for each token of a text, such as its stem."""
+
+    def __init__(self, form: Callable[[str], str]) -> None:
+        token = Memo(form).__getitem__
+        self._piece = Memo(lambda piece: tuple(map(token, TOKEN.findall(piece)))).__getitem__
+
+    def of(self, text: str, note: Note) -> list[str]:
+        return note.align(list(chain.from_iterable(map(self._piece, pieces(text)))), "")

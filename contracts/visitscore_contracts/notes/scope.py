@@ -1,0 +1,81 @@
+"""How far a cue reaches, ahead and behind. Every scan is bounded, so a note takes linear time."""
+
+from visitscore_contracts.notes.layout import TITLE
+from visitscore_contracts.notes.reader import Note
+from visitscore_contracts.notes.roles import any_of, grammar, skip
+
+LONGEST_SCOPE = 150  # tokens: a long review of systems in one sentence
+_LONGEST_SUBJECT = 40
+
+_COLON = any_of("<colon>")[0]
+_LISTED = "<phrase><comma><or><and><aside><when><change><informs><relative>"
+_CLAUSE = grammar(f"(?: [{_LISTED}]+ | <open> [{_LISTED}]* <close> )*+")
+# A list item that speaks for itself, so that the cue before the list does not reach it.
+_OWN_CLAIM = grammar("""
+    [<comma><and>] <filler>* (?:
+        (?: [<mild><seen>] | (?<=<and>) <article> | <number> <plus>
+          | <severe> [<phrase>]+ [<end>]                    # no fever, severe cough.
+          | <word>{1,3} <for> <number>                      # no fever, cough x 3 days
+        ) (?! [<phrase><comma><aside><when>]* <or> )
+      | [<phrase><aside>]{1,8}+ (?:
+            [<state><verb><plus><colon>]                    # no fever, cough worse
+          | <dash> [<state><mild><severe>]
+          | <is>                                            # no fever and cough is worse
+          | [<are><has>] (?! [<is><filler>]* <seen> )       # but: no rales, rhonchi were heard
+          | <not> | <gone>
+        )
+      | <word>{1,3} [<mild><severe>] [<end><comma>]         # no fever, cough mild
+    )
+""")
+# These read backwards from the cue.
+_LINK = grammar("""
+    (?: <newline> (?=[<colon><question>]) | <stop> (?=<question>) )?
+    [<filler><be><has><colon><dash><minus><question><open><ticked_box><shows>]*
+    (?: <who> <comma>? )?
+""")
+_ITEM = "(?: <close> [<phrase><comma>]* <open> )? [<phrase><change>]"
+_BARE_SUBJECT = grammar(f"{_ITEM}{{1,8}}")
+_SUBJECT = grammar(f"(?: {_ITEM} | <aside> )+")
+_MORE_SUBJECTS = grammar("(?: [<comma><and><or>]+ [<phrase>]+ )+")
+_QUESTION = grammar("[^<end><colon>]+")
+_OPENS_CLAUSE = any_of("<end><colon><dash><but><when>")
+_STARTS_LINE = any_of("<end>")
+_IS, _ARE, _AND, _OR, _ASKED, _DASH = any_of("<is><are><and><or><question><dash>")
+
+
+def clause_end(note: Note, start: int) -> int:
+    """Where the list of things that begins at `start` ends."""
+    roles = note.roles
+    end = skip(_CLAUSE, roles, start, start + LONGEST_SCOPE)
+    if claim := _OWN_CLAIM.search(roles, start, end + 4):
+        if claim.start() < end:
+            return claim.start()
+    return label_start(note, start, end) if roles[end] == _COLON else end
+
+
+def label_start(note: Note, start: int, colon: int) -> int:
+    """Where a label begins that runs on from earlier text: "no oedema Chest wall: clear"."""
+    capital = note.cases.rfind(TITLE, max(start + 1, colon - 3), colon)
+    return capital if capital > 0 else max(colon - 1, start + 1)
+
+
+def subject_span(note: Note, cue: int) -> tuple[int, int]:
+    """The tokens that a cue after them speaks of: "fever and chills" in "… have resolved"."""
+    behind = note.roles[max(cue - _LONGEST_SUBJECT, 0) : cue][::-1]
+    size = len(behind)
+    near = skip(_LINK, behind, 0, size)
+    link = behind[:near]
+    if _ASKED in link:
+        return cue - skip(_QUESTION, behind, near, size), cue - near
+    far = skip(_SUBJECT if near else _BARE_SUBJECT, behind, near, size)
+    if far > near and _IS not in link[-1:]:
+        farther = skip(_MORE_SUBJECTS, behind, far, size)
+        before = behind[farther : farther + 1]
+        joined = behind[far:farther]
+        if _COLON in link or _DASH in link:
+            whole = before in _STARTS_LINE
+        else:
+            whole = _ARE in link or (before in _OPENS_CLAUSE and (_AND in joined or _OR in joined))
+        if whole:
+            far = farther
+    return cue - far, cue - near

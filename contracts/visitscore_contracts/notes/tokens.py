@@ -1,0 +1,79 @@
+"""Splits text into tokens, and remembers what each piece of text between spaces comes to."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from itertools import accumulate
+from typing import TypeVar
+
+_LETTERS = r"[^\W\d_]+(?:[\u0300-\u036f\xad]+[^\W\d_]*)*"  # with loose accents and soft hyphens
+_DASH = r"\-\u2010\u2011\u2212"
+# No token holds a space or looks past one, so a text's tokens are those of its pieces.
+TOKEN = re.compile(
+    rf"""(
+      [^\W\d_](?:\.[^\W\d_]){{1,3}}(?![^\W_])       # b.i.d
+    | {_LETTERS}(?:['\u2019]{_LETTERS})?
+    | \d+(?:[.,]\d+)*
+    | \r\n | [\n\r\f\v\x85\u2028\u2029]
+    | \.{{2,}}
+    | (?<![^\W_])[{_DASH}] | [{_DASH}](?![^\W_])    # a hyphen inside a word only separates
+    | [^\w\s{_DASH}\u200b-\u200f\ufe0f\ufeff]
+    )""",
+    re.VERBOSE,
+)
+_PLAIN = str.maketrans(
+    dict.fromkeys("\u2010\u2011\u2212\u2013\u2014", "-")
+    | dict.fromkeys("\r\v\x85\u2028\u2029", "\n")
+    | dict.fromkeys("\xad", "")
+)
+_INSIDE_WORD = re.compile(r"['\u2019]s$|['\u2019.\u0300-\u036f]")
+_MEMO_ENTRIES = 60_000
+_MEMO_KEY_CHARACTERS = 40
+
+Value = TypeVar("Value")
+
+
+def normal(token: str) -> str:
+    """A token in lower case, without accents, apostrophes or the stops of an abbreviation."""
+    if token.isascii() and token.isalpha():
+        return token.lower()
+    if token[0].isalpha():
+        token = _INSIDE_WORD.sub("", unicodedata.normalize("NFKD", token).lower()) or token
+    elif token.startswith(".."):
+        return ".."
+    return "\n" if token == "\r\n" else token.translate(_PLAIN)
+
+
+def spelling(phrase: str, form: Callable[[str], str] = normal) -> str:
+    """A phrase as the rules hold it."""
+    return " ".join(map(form, TOKEN.findall(" ".join(phrase.split()))))
+
+
+def pieces(text: str) -> list[str]:
+    return text.replace("\n", "\n ").split(" ")
+
+
+def bounds(text: str) -> tuple[list[int], list[int]]:
+    """Where each token starts, and where it ends."""
+    edges = list(accumulate(map(len, TOKEN.split(text))))
+    return edges[:-1:2], edges[1::2]
+
+
+class Memo(dict[str, Value]):
+    """A bounded cache whose hits never leave C: look values up with `map(memo.__getitem__, …)`.
+
+    Threads may share one, since a race only computes a value twice.
+    """
+
+    __slots__ = ("_compute",)
+
+    def __init__(self, compute: Callable[[str], Value]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: str) -> Value:
+        value = self._compute(key)
+        if len(key) <= _MEMO_KEY_CHARACTERS:
+            if len(self) >= _MEMO_ENTRIES:
+                self.clear()
+            self[key] = value
+        return value
