@@ -31,13 +31,9 @@ class GraphBuilder:
         return name
 
     def op(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        return self.ops(operator, 1, *inputs, **attributes)[0]
-
-    def ops(self, operator: str, outputs: int, *inputs: str, **attributes: Any) -> list[str]:
-        """An operator with several outputs, such as TopK."""
-        names = [f"{operator.lower()}_{len(self._nodes)}_{i}" for i in range(outputs)]
-        self._nodes.append(onnx.helper.make_node(operator, inputs, names, **attributes))
-        return names
+        name = f"{operator.lower()}_{len(self._nodes)}"
+        self._nodes.append(onnx.helper.make_node(operator, inputs, [name], **attributes))
+        return name
 
     def ops(self, operator: str, count: int, *inputs: str, **attributes: Any) -> list[str]:
         """Adds an operator that has several outputs."""
