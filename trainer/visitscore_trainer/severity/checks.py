@@ -1,11 +1,11 @@
 """Severity's share of the gate. No record says what a patient's true class is, so none is used."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from visitscore_contracts.promotions import Check
 from visitscore_contracts.result import Answer, SeverityScore
-from visitscore_trainer.learner import Check
 from visitscore_trainer.severity.items import Floats
 from visitscore_trainer.severity.settings import SeverityGate
 
@@ -59,6 +59,20 @@ def same_way_up(pairs: Pairs) -> Check:
         name="not the champion upside down",
         passed=correlation > 0,
         figures=f"the two burden scores correlate at {correlation:.2f}; over 0 is needed",
+    )
+
+
+def same_coding(means: Mapping[str, float], champion: Mapping[str, float]) -> Check:
+    """Both models read a flipped export alike, but its common symptoms are the champion's rare."""
+    ours, theirs = np.reshape(
+        [(m, champion[i]) for i, m in means.items() if i in champion], (-1, 2)
+    ).T
+    gap, mirrored = (np.abs(ours - m).sum() / max(len(ours), 1) for m in (theirs, 1 - theirs))
+    return Check(
+        name="coded as the champion's data",
+        passed=bool(gap <= 2 * mirrored),
+        figures=f"the items' mean burdens lie {gap:.2f} from the champion's, and {mirrored:.2f} "
+        "from their mirror image; over twice as far from the first means flipped coding",
     )
 
 

@@ -78,9 +78,13 @@ def answers_needed(items: int, min_present: float) -> int:
     return max(1, math.ceil(round(items * min_present, 9)))
 
 
+def item_means(burdens: Floats) -> Floats:
+    means: Floats = np.nansum(burdens, axis=0) / np.maximum((~np.isnan(burdens)).sum(axis=0), 1)
+    return means
+
+
 def filled(burdens: Floats) -> Floats:
     """For fitting only: a gap gets its item's mean, moved by how the patient differs elsewhere."""
-    answered = ~np.isnan(burdens)
-    means = np.nansum(burdens, axis=0) / np.maximum(answered.sum(axis=0), 1)
+    means = item_means(burdens)
     offsets = np.nanmean(burdens - means, axis=1, keepdims=True)
-    return np.where(answered, burdens, np.clip(means + offsets, 0, 1))
+    return np.where(np.isnan(burdens), np.clip(means + offsets, 0, 1), burdens)

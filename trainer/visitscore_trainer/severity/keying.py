@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import fdtri, ndtri
 
-from visitscore_trainer.severity.items import Floats
+from visitscore_trainer.severity.items import Floats, item_means
 
 # The chance of stopping a study whose items are all unrelated. With related items it is far less.
 _FALSE_ALARMS = 0.005
@@ -33,8 +33,8 @@ def check_keying(burdens: Floats) -> Keying:
     items = burdens.shape[1]
     answered = ~np.isnan(burdens)
     centred = _centred(burdens)
-    standard = centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-6)
-    matrix = standard.T @ standard
+    # Not standardised: two rare symptoms in one patient would then outweigh all the rest.
+    matrix = centred.T @ centred
     direction = np.linalg.eigh(matrix).eigenvectors[:, -1]
     direction *= 1 if np.sign(direction).sum() + direction.sum() / items >= 0 else -1
     correlations = np.zeros(items)
@@ -42,7 +42,8 @@ def check_keying(burdens: Floats) -> Keying:
         rest = np.arange(items) != item
         variances, axes = np.linalg.eigh(matrix[np.ix_(rest, rest)])
         axis = axes[:, -1] if axes[:, -1] @ direction[rest] >= 0 else -axes[:, -1]
-        correlations[item] = matrix[item, rest] @ axis / np.sqrt(max(variances[-1], 1e-12))
+        spread = np.sqrt(max(variances[-1] * matrix[item, item], 1e-12))
+        correlations[item] = matrix[item, rest] @ axis / spread
     fisher = np.arctanh(np.clip(correlations, -0.999, 0.999))
     z = fisher * np.sqrt(np.maximum(answered.sum(axis=0) - 3, 0))
     negative = correlations < -_NEGLIGIBLE
@@ -65,6 +66,5 @@ def reliability(burdens: Floats) -> tuple[float, float]:
 
 def _centred(burdens: Floats) -> Floats:
     """A gap becomes 0, so that it adds nothing to a covariance."""
-    means = np.nansum(burdens, axis=0) / np.maximum((~np.isnan(burdens)).sum(axis=0), 1)
-    centred: Floats = np.nan_to_num(burdens - means)
+    centred: Floats = np.nan_to_num(burdens - item_means(burdens))
     return centred

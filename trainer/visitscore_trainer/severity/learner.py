@@ -1,20 +1,28 @@
 """Learning severity classes from each patient's first questionnaire."""
 
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 import numpy as np
 from pydantic import JsonValue
 
 from visitscore_contracts.kinds.severity import GRAPH, LAYOUT, ItemSet, Layout
 from visitscore_contracts.model import Model
+from visitscore_contracts.promotions import Check
 from visitscore_contracts.result import DECIMALS, Answer, SeverityScore
 from visitscore_trainer.cohort import Cohort
 from visitscore_trainer.errors import DataError
-from visitscore_trainer.learner import Check, Evaluation, Fitted, Rows
+from visitscore_trainer.learner import Evaluation, Fitted, Rows
 from visitscore_trainer.severity import checks
 from visitscore_trainer.severity.estimator import SeverityIndex, fit_index, prorated
 from visitscore_trainer.severity.export import index_graph, made_up_visits
-from visitscore_trainer.severity.items import Floats, among_items, answers_needed, read_items
+from visitscore_trainer.severity.items import (
+    Floats,
+    among_items,
+    answers_needed,
+    item_means,
+    read_items,
+)
 from visitscore_trainer.severity.keying import check_keying, reliability
 from visitscore_trainer.severity.paths import PatientPath, migration_table, patient_paths
 from visitscore_trainer.severity.settings import SeveritySettings
@@ -47,6 +55,7 @@ class SeverityLearner:
         index = fit_index(first, self._settings, self._seed)
         if not hasattr(self, "index"):
             self.index = index
+            self._champion_means = like.manifest.summary["mean_burdens"] if like else {}
 
         def reference(rows: Rows) -> Floats:
             burdens = self.burdens[rows]
@@ -101,8 +110,10 @@ class SeverityLearner:
 
     def compare(self, held_out: Sequence[Answer], champion: Sequence[Answer]) -> list[Check]:
         pairs = checks.scored_by_both(held_out, champion)
+        means = dict(zip(self.items, item_means(self.burdens[self.first_rows]), strict=True))
         return [
             checks.same_way_up(pairs),
+            checks.same_coding(means, cast("dict[str, float]", self._champion_means)),
             checks.classes_hold("keeps the champion's classes", pairs, self._settings.gate),
         ]
 
@@ -141,13 +152,14 @@ class SeverityLearner:
             "cuts": None if index.cuts is None else index.cuts.tolist(),
             "class_shares": _class_shares(index, first).round(DECIMALS).tolist(),
             "weights": dict(zip(self.items, index.weights.round(DECIMALS).tolist(), strict=True)),
+            "mean_burdens": dict(zip(self.items, item_means(first).round(2).tolist(), strict=True)),
             "groups": {name: [*items] for name, items in self.groups.items()},
             "cell_classes": index.cell_classes.reshape(grid).tolist(),
             "cell_scores": (index.map.codebook @ index.weights).round(2).reshape(grid).tolist(),
         }
 
     def _remarks(self, shares: Floats, final: Sequence[Answer]) -> Iterator[str]:
-        means = np.ma.masked_invalid(self.burdens[self.first_rows]).mean(axis=0).filled(0)
+        means = item_means(self.burdens[self.first_rows])
         commonest = ", ".join(f"{self.items[i]} {means[i]:.0%}" for i in (-means).argsort()[:5])
         yield f"Commonest symptoms, by mean burden: {commonest}. If not, check severity.scale."
         yield f"Class sizes, mildest first: {', '.join(f'{share:.0%}' for share in shares)}."

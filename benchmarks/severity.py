@@ -1,0 +1,104 @@
+"""Measures both severity methods on the public non-motor questionnaires."""
+
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from visitscore_contracts.model import Model
+from visitscore_contracts.result import SeverityScore
+from visitscore_contracts.visit import Visit
+from visitscore_trainer.severity.items import Floats
+from visitscore_trainer.severity.keying import check_keying
+from visitscore_trainer.severity.learner import SeverityLearner
+from visitscore_trainer.study import Study, read_study
+from visitscore_trainer.training import train_model
+
+SHARED = Path(os.environ.get("VISITSCORE_SHARED", Path(__file__).parents[2] / "shared"))
+COHORTS = 500
+
+
+def as_visits(items: Sequence[str], burdens: Floats) -> list[Visit]:
+    return [
+        Visit(observations={i: int(x) for i, x in zip(items, row, strict=True) if not np.isnan(x)})
+        for row in burdens
+    ]
+
+
+def classes(model: Model, items: Sequence[str], burdens: Floats) -> NDArray[np.intp]:
+    answers = model.answer(as_visits(items, burdens))
+    return np.array([a.class_ if isinstance(a, SeverityScore) else 0 for a in answers])
+
+
+def microseconds(model: Model, visits: Sequence[Visit], batch: int) -> float:
+    encode, predict = model.predictor.encode, model.predictor.predict
+    batches = [visits[i : i + batch] for i in range(0, len(visits), batch)] * 20
+    start = time.process_time()
+    for part in batches:
+        predict([encode(visit) for visit in part])
+    return (time.process_time() - start) / (20 * len(visits)) * 1e6
+
+
+def measure(study: Study, method: str) -> SeverityLearner:
+    settings = study.models["severity"].model_copy(update={"method": method})
+    study = replace(study, models={"severity": settings})
+    trainings = [train_model(study, "severity", seed=seed) for seed in range(6)]
+    learner = trainings[0].learner
+    assert isinstance(learner, SeverityLearner)
+    items, burdens = learner.items, learner.burdens
+    model = Model(trainings[0].package)
+    by_seed = np.array([classes(Model(t.package), items, burdens) for t in trainings])
+    first = by_seed[0]
+    added = [classes(model, items, np.maximum(burdens, one)) for one in np.eye(len(items))]
+    gaps = np.random.default_rng(0).random(burdens.shape).argsort(axis=1) < 7
+    thinned = classes(model, items, np.where(gaps, np.nan, burdens))
+    shares = [
+        (by_seed[:, None] == by_seed).mean(axis=2).min(),
+        (np.array(added) < first).any(axis=0).mean(),
+        np.bincount(first)[1:].min() / len(first),
+        (thinned[first == 4] == 4).mean(),
+    ]
+    visits = as_visits(items, burdens)
+    times = [f"{microseconds(model, visits, batch):.1f}" for batch in (1, 500)]
+    print(" | ".join(["", method, *(f"{share:.1%}" for share in shares), *times, ""]).strip())
+    return learner
+
+
+def keying(burdens: Floats, patients: int) -> None:
+    """Honest cohorts get a rare item and an unrelated one as well."""
+    random = np.random.default_rng(0)
+    stopped = named = doubted = 0
+    for _ in range(COHORTS):
+        cohort = burdens[random.choice(len(burdens), patients, replace=False)]
+        unrelated = random.random((patients, 2)) < [0.03, 0.4]
+        stopped += bool(check_keying(np.hstack([cohort, unrelated])).against.any())
+        item = random.integers(cohort.shape[1])
+        cohort[:, item] = 1 - cohort[:, item]
+        found = check_keying(cohort)
+        named += found.against[item]
+        doubted += found.doubtful[item]
+    shares = " | ".join(f"{count / COHORTS:.1%}" for count in (stopped, named, doubted))
+    print(f"| {patients} | {shares} |")
+
+
+def main() -> None:
+    study = read_study(SHARED / "studies" / "real.toml")
+    print(
+        "| Method | Seeds agree (worst pair of 6) | One more symptom lowers the class | "
+        "Smallest class | Class 4 kept with 7 of 25 missing | µs a visit | µs in a batch |"
+    )
+    print("|---" * 7 + "|")
+    learner = measure(study, "ordered")
+    measure(study, "kmeans")
+    print("\n| Patients | Honest study stopped | Mis-keyed item stops it | Is only remarked on |")
+    print("|---" * 4 + "|")
+    for patients in (25, 50, 100, 200, 400):
+        keying(learner.burdens, patients)
+
+
+if __name__ == "__main__":
+    main()
