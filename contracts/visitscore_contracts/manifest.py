@@ -27,6 +27,8 @@ class Population(Document):
     """The share of scored visits in each band of the headline number."""
     missing: dict[str, float] = {}
     """The share of visits that lacked each input."""
+    unknown_words: float | None = None
+    """For a text model, the mean share of unknown words in texts that it was not fitted on."""
 
 
 class Manifest(Document):
@@ -37,6 +39,8 @@ class Manifest(Document):
     fields: tuple[Field, ...]
     """What the predictor reads."""
     applies_to: dict[str, tuple[str, ...]] = {}
+    labels: dict[str, str] = {}
+    """What to call a field in front of a clinician, where its name will not do."""
     reads_history: bool = False
     keys: KeyColumns = KeyColumns()
     summary: dict[str, JsonValue] = {}

@@ -141,6 +141,12 @@ class Result(Struct, kw_only=True, omit_defaults=True):
         return {name: a for name in names if isinstance(a := getattr(self, name), Answer)}
 
 
+class Failure(Struct):
+    """Stands in a batch or a file for the result of a visit that is at fault."""
+
+    error: str
+
+
 def disagree(one: Answer, other: Answer) -> bool:
     """Whether two answers differ in status, cluster or class, or by over 0.1 in probability."""
     if isinstance(one, Score) and isinstance(other, Score):

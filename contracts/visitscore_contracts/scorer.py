@@ -22,6 +22,7 @@ class Scorer:
     def __init__(self, models: Iterable[Model], limits: Limits | None = None) -> None:
         by_kind = {model.manifest.kind: model for model in models}
         self.models: dict[Kind, Model] = {k: by_kind[k] for k in KINDS if k in by_kind}
+        self.refs = tuple(model.ref for model in self.models.values())
         self.limits = limits or Limits()
         self._spellings: dict[str, set[str]] = defaultdict(set)
         for model in self.models.values():

@@ -44,6 +44,7 @@ class DataSettings(Document):
 
 
 class FieldSettings(Document):
+    label: str | None = Field(None, description="What to call it in front of a clinician")
     type: FieldType | None = Field(None, description="What the column is, where a guess would err")
     range: Span | None = Field(None, description="A number outside this counts as unknown")
 

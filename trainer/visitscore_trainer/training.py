@@ -89,7 +89,7 @@ def train_model(
     evaluation = learner.evaluate(held_out, final)
     measured = {
         "metrics": {k: float(v) for k, v in evaluation.metrics.items() if math.isfinite(v)},
-        "population": _population(patients, visits, final),
+        "population": _population(patients, visits, final, held_out),
     }
     package = Package.seal(package.manifest.model_copy(update=measured), package.files)
     load_model(package, "unregistered")
@@ -152,6 +152,9 @@ def _package(study: Study, kind: Kind, cohort: Cohort, fitted: Fitted) -> Packag
         keys=cohort.keys,
         summary=dict(fitted.summary),
     )
+    read = {field.name for field in (*manifest.fields, *manifest.inputs)}
+    labels = {name: f.label for name, f in cohort.facts.items() if f.label and name in read}
+    manifest = manifest.model_copy(update={"labels": labels})
     applying = {name: allowed[0] for name, allowed in settings.applies_to.items()}
     probes = [
         probe.model_copy(update={"observations": probe.observations | applying})
@@ -173,7 +176,10 @@ def _check_parity(fitted: Fitted, rows: Rows, answers: Sequence[Answer]) -> None
         )
 
 
-def _population(patients: int, visits: Sequence[Visit], answers: Sequence[Answer]) -> Population:
+def _population(
+    patients: int, visits: Sequence[Visit], answers: Sequence[Answer], held_out: Sequence[Answer]
+) -> Population:
+    unknown = [answer.unknown_words for answer in held_out if answer.unknown_words is not None]
     bands = Counter(answer.band for answer in answers if isinstance(answer, Score))
     missing = {}
     for name in visits[0].observations:
@@ -185,4 +191,5 @@ def _population(patients: int, visits: Sequence[Visit], answers: Sequence[Answer
         abstained=round(1 - bands.total() / len(answers), 4),
         bands={band: round(bands[band] / bands.total(), 4) for band in sorted(bands)},
         missing=missing,
+        unknown_words=round(sum(unknown) / len(unknown), 4) if unknown else None,
     )
