@@ -1,0 +1,96 @@
+"""Checking a JSON Web Token from a trusted issuer."""
+
+import time
+from typing import Any
+
+import jwt
+
+from visitscore_service.access.callers import ROLES, Caller
+from visitscore_service.access.issuers import IssuerSettings, read_issuers
+from visitscore_service.access.replays import SpentTokens
+from visitscore_service.http.errors import ForbiddenError, UnauthenticatedError
+from visitscore_service.settings import Settings
+
+ASYMMETRIC = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512")
+LEEWAY_SECONDS = 10
+SINGLE_USE_SECONDS = 3600
+"""The longest that a single-use token may last, since its id is remembered until then."""
+REMEMBER_SECONDS = 60
+
+_FAULTS: dict[type[Exception], str] = {
+    jwt.ExpiredSignatureError: "has expired",
+    jwt.ImmatureSignatureError: "is not valid yet",
+    jwt.InvalidAudienceError: "is meant for another audience",
+    jwt.InvalidAlgorithmError: "is not signed with an asymmetric algorithm",
+    jwt.InvalidSignatureError: "has a wrong signature",
+    jwt.MissingRequiredClaimError: "lacks `exp` or `aud`, or for CDS Hooks `iat` or `jti`",
+}
+
+
+class Tokens:
+    def __init__(self, settings: Settings) -> None:
+        assert settings.jwt_issuers
+        self._issuers = read_issuers(settings.jwt_issuers)
+        self._public_url = str(settings.public_url).rstrip("/")
+        self._spent = SpentTokens(settings.replay_store)
+        self._checked: dict[bytes, tuple[Caller, float]] = {}
+
+    async def identify(self, token: bytes, endpoint: str | None) -> Caller:
+        """With `endpoint`, the token must be for that path, and is good only this once."""
+        now = time.time()
+        if endpoint is None and (known := self._checked.get(token)) and now < known[1]:
+            return known[0]
+        try:
+            issuer, claims = await self._verify(token, endpoint)
+        except (jwt.PyJWTError, TypeError, ValueError) as error:
+            fault = _FAULTS.get(type(error), "is not valid")
+            raise UnauthenticatedError(f"the token {fault}") from None
+        caller = _caller(issuer, claims)
+        expires = float(claims["exp"])
+        if endpoint is None:
+            # A signature takes a third as long to check as a visit does to score.
+            if len(self._checked) >= 1024:
+                self._checked.clear()
+            self._checked[token] = (caller, min(expires, now + REMEMBER_SECONDS))
+        elif expires > now + SINGLE_USE_SECONDS:
+            raise UnauthenticatedError(f"the token must expire within {SINGLE_USE_SECONDS} s")
+        elif not await self._spent.spend(issuer.issuer, claims["jti"], expires + LEEWAY_SECONDS):
+            raise UnauthenticatedError("the token has been used before")
+        return caller
+
+    async def _verify(
+        self, token: bytes, endpoint: str | None
+    ) -> tuple[IssuerSettings, dict[str, Any]]:
+        unchecked = jwt.decode_complete(token, options={"verify_signature": False})
+        issuer = self._issuers.get(str(unchecked["payload"].get("iss")))
+        if issuer is None:
+            raise UnauthenticatedError("the token's issuer is not trusted")
+        if unchecked["header"].get("alg") not in ASYMMETRIC:
+            raise jwt.InvalidAlgorithmError
+        key = await issuer.key(unchecked["header"].get("kid"))
+        audience = issuer.settings.audience or self._public_url
+        claims = jwt.decode(
+            token,
+            key.key,
+            algorithms=ASYMMETRIC,
+            audience=self._public_url + endpoint if endpoint else audience,
+            leeway=LEEWAY_SECONDS,
+            options={"require": ["exp", "aud", *(["iat", "jti"] if endpoint else [])]},
+        )
+        return issuer.settings, claims
+
+
+def _caller(issuer: IssuerSettings, claims: dict[str, Any]) -> Caller:
+    role = issuer.role
+    if issuer.role_claim:
+        claimed = claims.get(issuer.role_claim)
+        held = [r for r in ROLES if r in (claimed if isinstance(claimed, list) else [claimed])]
+        if not held:
+            raise ForbiddenError(f"the token's `{issuer.role_claim}` names no role of this service")
+        role = "clinician" if "clinician" in held else held[0]
+    name = str(claims.get(issuer.name_claim) or issuer.issuer)
+    if role != "patient":
+        return Caller(name, role)
+    if not claims.get(issuer.patient_claim):
+        raise ForbiddenError(f"a patient's token must have the claim `{issuer.patient_claim}`")
+    return Caller(name, role, str(claims[issuer.patient_claim]))

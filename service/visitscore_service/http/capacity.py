@@ -1,0 +1,77 @@
+"""Reading bodies within the limits, and refusing work past a worker's capacity."""
+
+import asyncio
+
+from visitscore_service.http.call import LARGE_BYTES, Call
+from visitscore_service.http.errors import (
+    BadRequestError,
+    OverloadedError,
+    TooLargeError,
+    TooSlowError,
+)
+from visitscore_service.settings import Settings
+
+BODY_SECONDS = 30
+FULL_BODIES = 8
+"""How many bodies of the largest size a worker may hold at once."""
+
+
+class Capacity:
+    def __init__(self, settings: Settings) -> None:
+        self._max_body = settings.max_body_bytes
+        self._max_calls = settings.max_in_flight
+        self._calls: set[Call] = set()
+        self._large: dict[Call, int] = {}
+
+    async def take(self, call: Call) -> None:
+        """Reads the call's body, and holds a place for it until `release`."""
+        if int(call.headers.get(b"content-length", 0)) > self._max_body:
+            raise self._too_large()
+        chunk, more = await _next_chunk(call)
+        call.body = await self._read_rest(call, chunk) if more else chunk
+        if len(call.body) > self._max_body:
+            raise self._too_large()
+        if len(self._calls) >= self._max_calls:
+            raise OverloadedError
+        if call.large:
+            self._hold(call, len(call.body))
+        self._calls.add(call)
+
+    def release(self, call: Call) -> None:
+        self._calls.discard(call)
+        if self._large:
+            self._large.pop(call, None)
+
+    async def _read_rest(self, call: Call, start: bytes) -> bytes:
+        body, more = bytearray(start), True
+        try:
+            async with asyncio.timeout(BODY_SECONDS):
+                while more:
+                    chunk, more = await _next_chunk(call)
+                    body += chunk
+                    if len(body) > self._max_body:
+                        raise self._too_large()
+                    if len(body) > LARGE_BYTES:
+                        self._hold(call, len(body))
+        except TimeoutError:
+            raise TooSlowError(f"the body did not arrive within {BODY_SECONDS} s") from None
+        return bytes(body)
+
+    def _hold(self, call: Call, size: int) -> None:
+        """Large bodies have a budget of their own, so that they cannot crowd out small ones."""
+        self._large[call] = size
+        if sum(self._large.values()) > FULL_BODIES * self._max_body:
+            del self._large[call]
+            raise OverloadedError
+
+    def _too_large(self) -> TooLargeError:
+        return TooLargeError(
+            f"the body is over {self._max_body:,} bytes; VISITSCORE_MAX_BODY_BYTES raises that limit"
+        )
+
+
+async def _next_chunk(call: Call) -> tuple[bytes, bool]:
+    message = await call.receive()
+    if message["type"] != "http.request":
+        raise BadRequestError("the connection closed before the body was complete")
+    return message["body"], message["more_body"]

@@ -1,0 +1,34 @@
+"""Logs: one JSON object a line on standard error, with nothing of any patient in it."""
+
+import json
+import logging
+import traceback
+from datetime import UTC, datetime
+
+log = logging.getLogger("visitscore")
+
+_DETAILS = ("request_id", "method", "route", "status", "model", "version")
+
+
+class JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "message": record.getMessage(),
+            **{key: vars(record)[key] for key in _DETAILS if key in vars(record)},
+        }
+        if record.exc_info and (error := record.exc_info[1]):
+            # An exception's own text can quote a patient's values. Its type and place cannot.
+            frames = traceback.extract_tb(error.__traceback__)
+            line["error"] = type(error).__name__
+            line["stack"] = [f"{f.filename}:{f.lineno} in {f.name}" for f in frames]
+        return json.dumps(line)
+
+
+def configure_logs() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(JsonFormatter())
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)
+    log.setLevel(logging.INFO)

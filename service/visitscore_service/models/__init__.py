@@ -1,0 +1,1 @@
+"""Which models are in service: following the registry, loading, and describing them."""

@@ -1,0 +1,151 @@
+"""The process that copies an alias's models from the registry into the workers' folder."""
+
+import os
+import shutil
+import sys
+import threading
+import time
+from pathlib import Path
+
+from visitscore_contracts.errors import PackageError, RegistryError
+from visitscore_contracts.folder import Notice, Release, read_index, read_release, write_releases
+from visitscore_contracts.kinds import KINDS, Kind
+from visitscore_contracts.manifest import model_name
+from visitscore_contracts.promotions import CHAMPION, Standing
+from visitscore_contracts.registry import DIGEST_TAG, Registry, aliased
+from visitscore_service.logs import configure_logs, log
+from visitscore_service.settings import Settings, inherited
+
+RETRY_SECONDS = 5
+"""How long a package that failed is left alone before it is downloaded again."""
+
+
+class Follower:
+    """Whatever goes wrong, the models that it holds stay, and a notice says why."""
+
+    def __init__(self, registry: Registry, study: str, alias: str, live: Path, cache: Path) -> None:
+        self._registry = registry
+        self._study = study
+        self._alias = alias
+        self._live = live
+        self._cache = cache
+        # The live folder has models only if an earlier follower of this service died.
+        self._held = _sound_releases(live)
+        self._spare = {} if self._held else _sound_releases(cache)
+        self._failed: dict[tuple[str, str], tuple[float, Exception]] = {}
+        self._written: dict[Path, object] = {}
+
+    def sync(self) -> None:
+        notices: list[Notice] = []
+        try:
+            standings = {k: self._registry.standing(model_name(self._study, k)) for k in KINDS}
+        except RegistryError as error:
+            notices.append(Notice(model=None, problem=f"MLflow cannot be read: {_cause(error)}"))
+            self._held = self._spare | self._held
+        else:
+            if not any(standings.values()):
+                self._held = self._spare | self._held
+            for kind, standing in standings.items():
+                name = model_name(self._study, kind)
+                notices += [Notice(model=name, problem=p) for p in self._follow(kind, standing)]
+            if not self._held and not notices:
+                problem = f'the study "{self._study}" has no {self._alias} yet'
+                notices.append(Notice(model=None, problem=problem))
+        if self._held:
+            notices += self._write(self._cache, [])
+        for notice in self._write(self._live, notices):
+            log.error("%s", notice.problem)
+
+    def _follow(self, kind: Kind, standing: Standing | None) -> list[str]:
+        """Holds the best version that loads, and says why if that is not the alias's."""
+        problems = []
+        wanted = aliased(standing, self._alias) if standing else None
+        if standing and self._alias == CHAMPION and standing.alias_problem:
+            problems.append(standing.alias_problem)
+        if standing and wanted:
+            earlier = [m.from_version for m in standing.undoable] if self._alias == CHAMPION else []
+            for version in dict.fromkeys(filter(None, [wanted, *earlier])):
+                try:
+                    self._held[kind] = self._release(kind, standing, version)
+                    return problems
+                except PackageError as error:
+                    problems.append(str(error))
+                except (RegistryError, OSError) as error:
+                    problems.append(f"version {version} cannot be fetched: {_cause(error)}")
+                if kind in self._held:
+                    break
+        if standing and kind in self._spare:
+            self._held.setdefault(kind, self._spare[kind])
+        if kind in self._held and not problems:
+            problems.append(f"the registry has no {self._alias}; the last good copy stays")
+        return problems
+
+    def _release(self, kind: Kind, standing: Standing, version: str) -> Release:
+        digest = standing.gated.get(version)
+        digest = digest or self._registry.version(standing.name, version).tags.get(DIGEST_TAG)
+        for known in (self._held.get(kind), self._spare.get(kind)):
+            if known and known.package.digest == digest:
+                return Release(known.package, version)
+        retry_at, error = self._failed.get((standing.name, version), (0, None))
+        if error and time.monotonic() < retry_at:
+            raise error.with_traceback(None)
+        try:
+            release = self._registry.release(standing, version)
+            release.load()
+        except PackageError as error:
+            self._failed[standing.name, version] = (time.monotonic() + RETRY_SECONDS, error)
+            raise
+        return release
+
+    def _write(self, folder: Path, notices: list[Notice]) -> list[Notice]:
+        state = ({k: (r.version, r.package.digest) for k, r in self._held.items()}, notices)
+        try:
+            if self._written.get(folder) != state:
+                write_releases(folder, self._held.values(), notices)
+                self._written[folder] = state
+        except OSError as error:
+            return [Notice(model=None, problem=f"cannot keep a copy in {folder}: {error.strerror}")]
+        return []
+
+
+def _sound_releases(folder: Path) -> dict[Kind, Release]:
+    releases = {}
+    try:
+        for kind, listing in read_index(folder).models.items():
+            release = read_release(folder, listing)
+            release.load()
+            releases[kind] = release
+    except PackageError as error:
+        if folder.exists():
+            log.warning("the copy in %s is not whole: %s", folder, error)
+    return releases
+
+
+def _cause(error: BaseException) -> str:
+    """The innermost error: the outer ones hold addresses and object ids that vary each time."""
+    while error.__cause__ or error.__context__:
+        error = error.__cause__ or error.__context__ or error
+    return str(error).partition("\n")[0][:200] or type(error).__name__
+
+
+def main(settings: Settings, scratch: Path) -> None:
+    def end_with_the_service() -> None:
+        sys.stdin.read()
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(0)
+
+    configure_logs()
+    threading.Thread(target=end_with_the_service, daemon=True).start()
+    registry, study = Registry(), str(settings.study)
+    followers = [
+        Follower(registry, study, alias, scratch / alias, settings.cache / study / alias)
+        for alias in dict.fromkeys(filter(None, [settings.alias, settings.shadow]))
+    ]
+    while True:
+        for follower in followers:
+            follower.sync()
+        time.sleep(settings.poll_seconds)
+
+
+if __name__ == "__main__":
+    main(*inherited())

@@ -1,0 +1,63 @@
+"""The models that a worker has in memory, kept in step with a folder."""
+
+import threading
+from pathlib import Path
+
+from visitscore_contracts.errors import PackageError
+from visitscore_contracts.folder import INDEX, Notice, read_index, read_release
+from visitscore_contracts.model import Model
+from visitscore_contracts.scorer import Scorer
+from visitscore_contracts.visit import Limits
+from visitscore_service.logs import log
+
+WATCH_SECONDS = 0.1
+
+
+class LoadedModels:
+    """`scorer` is replaced whole, and only by one whose models are loaded and warm."""
+
+    def __init__(self, folder: Path, limits: Limits) -> None:
+        self.scorer = Scorer([], limits)
+        self.notices: tuple[Notice, ...] = ()
+        self._folder = folder
+        self._loaded_stamp: object = None
+
+    def load(self) -> None:
+        stamp = self._stamp()
+        index = read_index(self._folder)
+        models: list[Model] = []
+        for kind, listing in index.models.items():
+            model = self.scorer.models.get(kind)
+            if not model or (model.ref.version, model.digest) != (listing.version, listing.digest):
+                model = read_release(self._folder, listing).load()
+                log.info("model loaded", extra={"model": listing.name, "version": listing.version})
+            models.append(model)
+        self.scorer = Scorer(models, self.scorer.limits)
+        self._notify(index.notices)
+        self._loaded_stamp = stamp
+
+    def watch(self, stopping: threading.Event) -> None:
+        pause = 0.0
+        while not stopping.wait(pause):
+            pause = WATCH_SECONDS
+            try:
+                if self._stamp() != self._loaded_stamp:
+                    self.load()
+            except PackageError as error:
+                self._notify((Notice(model=None, problem=str(error)),))
+                pause = 1
+
+    def _stamp(self) -> object:
+        try:
+            status = (self._folder / INDEX).stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_mtime_ns, status.st_size
+
+    def _notify(self, notices: tuple[Notice, ...]) -> None:
+        for notice in notices:
+            if notice not in self.notices:
+                log.warning("%s", notice.problem, extra={"model": notice.model})
+        if self.notices and not notices:
+            log.info("the models in service are the ones asked for")
+        self.notices = notices

@@ -1,0 +1,42 @@
+"""Gauges of the models in service, read afresh at each scrape so that no old version lingers."""
+
+from collections.abc import Iterator
+
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from visitscore_service.models.loaded import LoadedModels
+
+
+class InServiceCollector(Collector):
+    def __init__(self, models: LoadedModels) -> None:
+        self._models = models
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        def gauge(name: str, text: str, *labels: str) -> GaugeMetricFamily:
+            return GaugeMetricFamily(f"visitscore_{name}", text, labels=labels)
+
+        loaded = gauge("models_loaded", "Models in service")
+        info = gauge("model_info", "The version in service", "model", "version")
+        notices = gauge("model_notices", "Why a model is not the one its alias names", "model")
+        bands = gauge("training_score_share", "Scores by band, in training", "model", "band")
+        missing = gauge("training_missing_share", "Missing in training", "model", "field")
+        abstained = gauge("training_abstained_share", "Abstentions in training", "model")
+        unknown = gauge("training_unknown_words", "Mean unknown-word share, out of fold", "model")
+
+        models = self._models.scorer.models.values()
+        loaded.add_metric([], len(models))
+        troubled = [notice.model or "all" for notice in self._models.notices]
+        for name in {"all", *troubled, *(model.ref.name for model in models)}:
+            notices.add_metric([name], troubled.count(name))
+        for model in models:
+            name, population = model.ref.name, model.manifest.population
+            info.add_metric([name, model.ref.version], 1)
+            abstained.add_metric([name], population.abstained)
+            if population.unknown_words is not None:
+                unknown.add_metric([name], population.unknown_words)
+            for band, share in population.bands.items():
+                bands.add_metric([name, str(band)], share)
+            for field, share in population.missing.items():
+                missing.add_metric([name, field], share)
+        yield from (loaded, info, notices, bands, missing, abstained, unknown)

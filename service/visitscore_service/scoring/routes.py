@@ -1,0 +1,74 @@
+"""`/v1/score` and `/v1/score/batch`."""
+
+import msgspec
+from litestar import Response, post
+from pydantic import BaseModel
+
+from visitscore_contracts.errors import InvalidVisitError, VisitscoreError
+from visitscore_contracts.result import Failure, Result
+from visitscore_contracts.visit import Visit
+from visitscore_service.access.callers import SCORERS
+from visitscore_service.http.call import Call, GivenCall, Reply, in_thread, parse_json
+from visitscore_service.http.door import Shortcut
+from visitscore_service.http.errors import BadRequestError, TooLargeError
+from visitscore_service.service import GivenService, Service
+
+
+class Batch(BaseModel):
+    visits: list[Visit]
+
+
+class _UnreadBatch(msgspec.Struct, forbid_unknown_fields=True):
+    """Each visit is read by itself, so that a fault in one fails only its own result."""
+
+    visits: list[msgspec.Raw]
+
+
+class BatchResults(msgspec.Struct):
+    results: list[Result | Failure]
+
+
+async def _score(service: Service, call: Call) -> Reply:
+    body = call.body
+    visit = await in_thread(parse_json, Visit, body) if call.large else parse_json(Visit, body)
+    return Reply(msgspec.json.encode(await service.scoring.one(call, visit)))
+
+
+@post("/v1/score", status_code=200, rule=SCORERS, accepts=Visit, returns=Result)
+async def score(service: GivenService, call: GivenCall) -> Response[bytes]:
+    """Scores one visit with every model in service."""
+    return (await _score(service, call)).response()
+
+
+@post("/v1/score/batch", status_code=200, rule=SCORERS, accepts=Batch, returns=BatchResults)
+async def score_batch(service: GivenService, call: GivenCall) -> Response[bytes]:
+    """Scores visits in order. One that is at fault gets an `error`, and the others are scored."""
+    rows = await call.run(_read_batch, call.body, service.settings.max_batch_visits)
+    outcomes = iter(await service.scoring.many(call, [r for r in rows if isinstance(r, Visit)]))
+    answered = (next(outcomes) if isinstance(row, Visit) else row for row in rows)
+    results = [row if isinstance(row, Result) else Failure(str(row)) for row in answered]
+    return Reply(await call.run(msgspec.json.encode, BatchResults(results))).response()
+
+
+ROUTES = (score, score_batch)
+SHORTCUTS: dict[str, Shortcut] = {"/v1/score": (SCORERS, _score)}
+
+
+def _read_batch(body: bytes, limit: int) -> list[Visit | VisitscoreError]:
+    try:
+        unread = msgspec.json.decode(body, type=_UnreadBatch).visits
+    except msgspec.ValidationError:
+        raise InvalidVisitError("visits", 'the body must be {"visits": [...]}') from None
+    except (msgspec.DecodeError, RecursionError, UnicodeError):
+        raise BadRequestError("the body is not valid JSON") from None
+    if len(unread) > limit:
+        raise TooLargeError(
+            f"the batch has over {limit:,} visits; VISITSCORE_MAX_BATCH_VISITS raises that limit"
+        )
+    rows: list[Visit | VisitscoreError] = []
+    for raw in unread:
+        try:
+            rows.append(parse_json(Visit, bytes(raw)))
+        except VisitscoreError as error:
+            rows.append(error.with_traceback(None))
+    return rows

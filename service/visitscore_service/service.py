@@ -1,0 +1,51 @@
+"""The parts of one worker, which routes are given as `service`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self, TypeAlias
+
+from litestar.di import NamedDependency
+from litestar.params import SkipValidation
+
+from visitscore_service.access.audit import Audit
+from visitscore_service.access.gatekeeper import Gatekeeper
+from visitscore_service.models.loaded import LoadedModels
+from visitscore_service.monitoring.metrics import Metrics
+from visitscore_service.scoring.scoring import Scoring
+from visitscore_service.scoring.shadow import Shadow
+from visitscore_service.settings import Settings
+
+
+@dataclass(frozen=True)
+class Service:
+    settings: Settings
+    models: LoadedModels
+    shadow: Shadow | None
+    scoring: Scoring
+    metrics: Metrics
+    gatekeeper: Gatekeeper
+    audit: Audit
+
+    @classmethod
+    def assemble(cls, settings: Settings, scratch: Path) -> Self:
+        """`scratch` is where the follower keeps a folder of models for each alias."""
+        models = LoadedModels(settings.models or scratch / settings.alias, settings)
+        if settings.models:
+            models.load()
+        metrics = Metrics(models, workers=settings.workers)
+        shadow = None
+        if settings.shadow:
+            candidates = LoadedModels(scratch / settings.shadow, settings)
+            shadow = Shadow(candidates, settings.shadow_share, metrics)
+        return cls(
+            settings=settings,
+            models=models,
+            shadow=shadow,
+            scoring=Scoring(models, metrics, shadow),
+            metrics=metrics,
+            gatekeeper=Gatekeeper(settings),
+            audit=Audit(settings.audit),
+        )
+
+
+GivenService: TypeAlias = NamedDependency[SkipValidation[Service]]

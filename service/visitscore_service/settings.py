@@ -1,0 +1,96 @@
+"""The service's settings. Each is an option, and a `VISITSCORE_*` variable."""
+
+import os
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
+
+from visitscore_contracts.home import home
+from visitscore_contracts.visit import Limits
+
+
+class Settings(Limits):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    study: str | None = Field(
+        None, pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", description="the name of the study to serve"
+    )
+    models: Path | None = Field(None, description="serve this exported folder, with no registry")
+    alias: str = Field("champion", pattern=r"^[\w-]+$", description="the alias to follow")
+    shadow: str | None = Field(
+        None, pattern=r"^[\w-]+$", description="an alias whose models also score a sample of visits"
+    )
+    shadow_share: float = Field(0.1, gt=0, le=1, description="the size of that sample")
+    poll_seconds: PositiveFloat = Field(1.0, description="how often to ask the registry")
+    cache: Path = Field(
+        default_factory=lambda: home() / "cache",
+        description="where the last good models are kept (default: VISITSCORE_HOME/cache)",
+    )
+
+    host: str = Field("127.0.0.1", description="the address to listen on")
+    port: int = Field(8000, ge=0, le=65535, description="the port to listen on")
+    workers: PositiveInt = Field(1, description="processes; one a core is best")
+    drain_seconds: int = Field(0, ge=0, description="how long to go on serving after SIGTERM")
+
+    api_keys: Path | None = Field(None, description="the file that `visitscore-key` writes")
+    jwt_issuers: Path | None = Field(None, description="a TOML file of trusted token issuers")
+    auth: Literal["required", "none"] = Field(
+        "required", description="`none` lets anyone call, for a mesh that checks callers itself"
+    )
+    public_url: str | None = Field(
+        None, pattern=r"^https?://", description="the service's address as callers know it"
+    )
+    replay_store: str | None = Field(
+        None, pattern=r"^(rediss?|unix)://", description="a Redis that remembers single-use tokens"
+    )
+    audit: Path = Field(
+        default_factory=lambda: home() / "audit.jsonl",
+        description="the audit stream's file (default: VISITSCORE_HOME/audit.jsonl)",
+    )
+
+    max_body_bytes: PositiveInt = Field(8 * 2**20, description="bytes in one request's body")
+    max_batch_visits: PositiveInt = Field(1_000, description="visits in one batch")
+    max_in_flight: PositiveInt = Field(512, description="requests that one worker holds at once")
+
+    @property
+    def has_credentials(self) -> bool:
+        return bool(self.api_keys or self.jwt_issuers)
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if bool(self.study) == bool(self.models):
+            raise ValueError("give either a STUDY or --models DIR")
+        if self.shadow and self.models:
+            raise ValueError("--shadow needs a registry, so a STUDY and not --models")
+        if self.auth == "none" and self.has_credentials:
+            raise ValueError("--auth none contradicts --api-keys and --jwt-issuers")
+        if not (is_loopback(self.host) or self.has_credentials or self.auth == "none"):
+            raise ValueError(
+                f"--host {self.host} is open to the network; give --api-keys or --jwt-issuers, "
+                "or --auth none if something in front of the service checks callers"
+            )
+        if self.jwt_issuers and not self.public_url:
+            raise ValueError(
+                "--jwt-issuers needs --public-url, which tokens name as their audience"
+            )
+        return self
+
+
+def hand_down(settings: Settings, scratch: Path) -> None:
+    """Leaves the settings, and the folder that they share, to the processes started from here."""
+    os.environ["_VISITSCORE_SETTINGS"] = settings.model_dump_json()
+    os.environ["_VISITSCORE_SCRATCH"] = str(scratch)
+
+
+def inherited() -> tuple[Settings, Path]:
+    settings = Settings.model_validate_json(os.environ["_VISITSCORE_SETTINGS"])
+    return settings, Path(os.environ["_VISITSCORE_SCRATCH"])
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
