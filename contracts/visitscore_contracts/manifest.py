@@ -2,6 +2,7 @@
 
 from pydantic import JsonValue
 
+from visitscore_contracts.derivations import Derivations
 from visitscore_contracts.document import Document
 from visitscore_contracts.fields import Field
 from visitscore_contracts.kinds import Kind
@@ -43,6 +44,10 @@ class Manifest(Document):
     """What to call a field in front of a clinician, where its name will not do."""
     reads_history: bool = False
     keys: KeyColumns = KeyColumns()
+    visit_order: tuple[str, ...] = ()
+    """Patterns that order a file's visits by name."""
+    derivations: Derivations = Derivations()
+    """How those of `fields` and `applies_to` that callers do not send are worked out."""
     summary: dict[str, JsonValue] = {}
     """The kind's own account of the model, such as cluster names or class cuts."""
     metrics: dict[str, float] = {}
@@ -60,7 +65,17 @@ class Manifest(Document):
             name: Field(name=name, type="category", categories=allowed)
             for name, allowed in self.applies_to.items()
         }
-        return tuple((conditions | {field.name: field for field in self.fields}).values())
+        sources = {field.name: field for field in self.derivations.sources}
+        read = conditions | sources | {field.name: field for field in self.fields}
+        derived = {step.name for step in self.derivations.steps}
+        return tuple(field for name, field in read.items() if name not in derived)
+
+    @property
+    def accepted(self) -> list[str]:
+        """The inputs' names, and those that count if sent: derived values, and the visit's name."""
+        names = [each.name for each in (*self.inputs, *self.derivations.steps)]
+        column = self.derivations.name_column
+        return [*names, column] if column and self.derivations.looks_back else names
 
 
 def model_name(study: str, kind: Kind) -> str:

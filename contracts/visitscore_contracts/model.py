@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from visitscore_contracts.derivations import Deriver
 from visitscore_contracts.errors import InvalidVisitError
 from visitscore_contracts.kinds import predictor_type
 from visitscore_contracts.package import Package
@@ -26,8 +27,27 @@ class Model:
         self.ref = ModelRef(self.manifest.name, version)
         self.predictor = predictor_type(self.manifest.kind)(package, self.ref)
         self._conditions = tuple(self.manifest.applies_to.items())
+        derivations = self.manifest.derivations
+        self._deriver = Deriver(derivations) if derivations.steps else None
 
     def answer(self, visits: Sequence[Visit]) -> list[Answer | InvalidVisitError]:
+        if self._deriver is None:
+            return self._answer(visits)
+        answers: dict[int, Answer | InvalidVisitError] = {}
+        derived = {}
+        warnings: list[list[str]] = [[] for _ in visits]
+        for place, visit in enumerate(visits):
+            try:
+                derived[place] = self._deriver.derive(visit, warnings[place])
+            except InvalidVisitError as error:
+                answers[place] = error.with_traceback(None)
+        for place, answer in zip(derived, self._answer(list(derived.values())), strict=True):
+            if isinstance(answer, Answer):
+                self._deriver.explain(answer, visits[place], warnings[place])
+            answers[place] = answer
+        return [answers[place] for place in range(len(visits))]
+
+    def _answer(self, visits: Sequence[Visit]) -> list[Answer | InvalidVisitError]:
         answers: list[Any] = []
         encoded = []
         for visit in visits:

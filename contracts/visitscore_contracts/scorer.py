@@ -26,8 +26,8 @@ class Scorer:
         self.limits = limits or Limits()
         self._spellings: dict[str, set[str]] = defaultdict(set)
         for model in self.models.values():
-            for field in model.manifest.inputs:
-                self._spellings[fold_name(field.name)].add(field.name)
+            for name in model.manifest.accepted:
+                self._spellings[fold_name(name)].add(name)
         # Names that need no second look: no model spells them another way.
         self._exact = {name for s in self._spellings.values() if len(s) == 1 for name in s}
 

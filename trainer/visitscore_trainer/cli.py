@@ -54,6 +54,8 @@ def build_parser() -> ArgumentParser:
             added.add_argument("--only", choices=KINDS, help="one kind of model")
         if "alias" in shared:
             added.add_argument("--alias", default="champion", help="default: champion")
+        if "table" in shared:
+            _add_table(added)
         return added
 
     demo = command("demo", "Simulate a clinic, then train, promote and serve its models")
@@ -77,7 +79,42 @@ def build_parser() -> ArgumentParser:
     export = command("export", "Write a study's packages to a folder", "study", "alias")
     export.add_argument("folder", type=Path, metavar="DIR", help="for visitscore-serve --models")
 
+    score = command("score", "Score each row of a table", "study", "alias", "table")
+    score.add_argument(
+        "--out", type=_results_file, required=True, help="ends in .jsonl, .csv or .parquet"
+    )
+    score.add_argument(
+        "--models", type=Path, metavar="DIR", help="an exported folder, in place of the registry"
+    )
+    score.add_argument("--workers", type=_positive, metavar="N", help="default: one for each core")
+
     return parser
+
+
+def _add_table(command: ArgumentParser) -> None:
+    """FILE and the reader's options, which `commands.reading.read_options` takes."""
+    command.add_argument(
+        "file", type=Path, metavar="FILE", help="CSV, TSV, xlsx, Parquet or JSON Lines"
+    )
+    add = command.add_argument_group("how FILE was saved").add_argument
+    add("--encoding", metavar="NAME", help="such as cp1252 or utf-16; default: utf-8")
+    add("--separator", metavar="MARK", help="default: whichever of , ; tab and | fits")
+    add("--header-row", type=_positive, metavar="N", help="default: the first full row")
+    add("--sheet", metavar="NAME", help="default: the first with data")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
+    add("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y")
+
+
+def _results_file(text: str) -> Path:
+    if Path(text).suffix.lower() not in (".jsonl", ".csv", ".parquet"):
+        raise ArgumentTypeError("must end in .jsonl, .csv or .parquet")
+    return Path(text)
+
+
+def _positive(text: str) -> int:
+    if not (text.isdecimal() and int(text)):
+        raise ArgumentTypeError("must be a whole number above 0")
+    return int(text)
 
 
 def _seed(text: str) -> int:

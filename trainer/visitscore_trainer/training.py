@@ -22,6 +22,7 @@ from visitscore_trainer.cohort import Cohort, load_cohort
 from visitscore_trainer.errors import DataError
 from visitscore_trainer.folds import FOLDS, FoldRule
 from visitscore_trainer.learner import Evaluation, Fitted, Learner, Rows, learner_type
+from visitscore_trainer.preparation.packaging import derivations_for, source_probes
 from visitscore_trainer.settings import ModelSettings
 from visitscore_trainer.study import Study
 
@@ -111,10 +112,12 @@ def train_model(
 def visits_for(manifest: Manifest, cohort: Cohort, rows: Rows) -> list[Visit]:
     """Some rows as that model's callers would post them."""
     names = [field.name for field in manifest.inputs]
-    visits = cohort.visits(names, rows, history=manifest.reads_history)
+    visits = cohort.visits(
+        names, rows, history=manifest.reads_history, unfiltered=manifest.derivations.looks_back
+    )
     # A file without an `applies_to` column is taken to hold only such visits.
     for name, allowed in manifest.applies_to.items():
-        for visit in visits:
+        for visit in () if cohort.has(name) else visits:
             visit.observations.setdefault(name, allowed[0])
     return visits
 
@@ -142,14 +145,18 @@ def _answer_rows(model: Model, visits: Sequence[Visit], cohort: Cohort, rows: Ro
 
 def _package(study: Study, kind: Kind, cohort: Cohort, fitted: Fitted) -> Package:
     settings = study.models[kind]
+    names = [*settings.applies_to, *(field.name for field in fitted.fields)]
+    derivations = derivations_for(cohort, names, of_history=fitted.reads_history)
     manifest = Manifest(
         study=study.name,
         kind=kind,
         method=settings.method,
         fields=tuple(fitted.fields),
         applies_to=settings.applies_to,
-        reads_history=fitted.reads_history,
+        reads_history=fitted.reads_history or derivations.looks_back,
         keys=cohort.keys,
+        visit_order=cohort.visit_order,
+        derivations=derivations,
         summary=dict(fitted.summary),
     )
     read = {field.name for field in (*manifest.fields, *manifest.inputs)}
@@ -158,7 +165,7 @@ def _package(study: Study, kind: Kind, cohort: Cohort, fitted: Fitted) -> Packag
     applying = {name: allowed[0] for name, allowed in settings.applies_to.items()}
     probes = [
         probe.model_copy(update={"observations": probe.observations | applying})
-        for probe in fitted.probes
+        for probe in [*fitted.probes, *source_probes(derivations, fitted.probes[0])]
     ]
     recorded = record_probes(Model(Package.seal(manifest, fitted.files)), probes)
     return Package.seal(manifest, {**fitted.files, PROBES: recorded})

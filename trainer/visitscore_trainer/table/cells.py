@@ -69,6 +69,10 @@ class Table:
         values: list[str | None] = self.frame[self.column(name)].to_list()
         return values
 
+    def cells(self, name: str | None) -> list[str | None]:
+        """The values of a column that a study may lack, such as `time`."""
+        return self.values(name) if name else [None] * len(self)
+
     def lists(self, name: str) -> list[list[str]]:
         """A column of lists. A cell that is no JSON list is a list of its one text."""
         return [_as_list(cell) for cell in self.values(name)]
@@ -85,7 +89,7 @@ class Table:
             self, frame=self.frame[positions], lines=self.lines[positions], sources=sources
         )
 
-    def with_columns(self, columns: Mapping[str, Sequence[str | None]]) -> "Table":
+    def with_columns(self, columns: Mapping[str, Sequence[str | None] | pl.Series]) -> "Table":
         added = [pl.Series(name, cells, dtype=pl.String) for name, cells in columns.items()]
         return replace(self, frame=self.frame.with_columns(added))
 

@@ -1,0 +1,74 @@
+"""`visitscore score`: one result for each row of a table."""
+
+import os
+import signal
+import sys
+from functools import partial
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from visitscore_contracts.errors import PackageError, VisitscoreError
+from visitscore_contracts.folder import Release, read_releases
+from visitscore_contracts.visit import Limits
+from visitscore_trainer.commands.reading import read_options
+from visitscore_trainer.scoring.file import score_file
+from visitscore_trainer.scoring.workers import available_cores, map_batches
+from visitscore_trainer.terminal import progress_of
+
+
+def run(
+    study: str,
+    file: Path,
+    out: Path,
+    alias: str,
+    models: Path | None,
+    workers: int | None,
+    **reading: object,
+) -> int:
+    options = read_options(reading)
+    releases = _exported(models, study) if models else _registered(study, alias)
+    # So that the draft of the output is removed when a scheduler ends the job.
+    handler = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        tally = score_file(
+            releases,
+            file,
+            out,
+            options=options,
+            limits=_limits(),
+            mapper=partial(map_batches, workers=workers or available_cores()),
+            notify=progress_of(file.name),
+        )
+    finally:
+        signal.signal(signal.SIGTERM, handler)
+    print(f"Wrote {tally.rows:,} results to {out}")
+    if tally.errors:
+        print(f"{tally.errors:,} of them are errors; the first is {tally.first_error}")
+    return 0
+
+
+def _registered(study: str, alias: str) -> list[Release]:
+    from visitscore_contracts.registry import Registry  # MLflow takes a second to import.
+
+    return Registry().releases(study, alias)
+
+
+def _exported(folder: Path, study: str) -> list[Release]:
+    releases = read_releases(folder)
+    held = {release.package.manifest.study for release in releases}
+    if held != {study}:
+        others = f'; it has "{min(held)}"' if held else ""
+        raise PackageError(f'{folder} holds no model of the study "{study}"{others}')
+    return releases
+
+
+def _limits() -> Limits:
+    variables = {name: f"VISITSCORE_{name.upper()}" for name in Limits.model_fields}
+    try:
+        return Limits.model_validate(
+            {name: os.environ[v] for name, v in variables.items() if v in os.environ}
+        )
+    except ValidationError as error:
+        variable = variables[str(error.errors()[0]["loc"][0])]
+        raise VisitscoreError(f"{variable} must be a whole number above 0") from None

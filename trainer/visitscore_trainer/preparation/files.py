@@ -1,0 +1,120 @@
+"""Reading a study's files: their keys made regular, and further files appended."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from visitscore_contracts.manifest import KeyColumns
+from visitscore_contracts.values import as_category
+from visitscore_trainer.errors import DataError
+from visitscore_trainer.preparation.order import USUAL_KEYS, identifier
+from visitscore_trainer.preparation.settings import DataSettings, FileSettings
+from visitscore_trainer.table import Table, read_table
+from visitscore_trainer.table.dates import Times, with_times
+
+
+def read_visits(data: DataSettings, remarks: list[str]) -> tuple[Table, KeyColumns]:
+    """The rows of `file` and of `append`, and the table's spelling of its key columns."""
+    table = read_table(data.file, data, verbatim=list(filter(None, [data.patient, data.visit])))
+    named = {key: getattr(data, key) for key in KeyColumns.model_fields}
+    keys = KeyColumns(**{key: table.column(name) for key, name in named.items() if name})
+    table = with_regular_keys(table, keys, data.date_format, remarks)
+    further = [_read_like(table, keys, file, remarks) for file in _expand(data.append, data)]
+    if not further:
+        return table, keys
+    parts = [table, *further]
+    table = replace(
+        table,
+        frame=pl.concat([part.frame for part in parts], how="diagonal", rechunk=True),
+        lines=pl.concat([part.lines for part in parts]),
+        sources=pl.concat([pl.repeat(part.source, len(part), eager=True) for part in parts]),
+        doubts={name: doubt for part in parts for name, doubt in part.doubts.items()},
+    )
+    if keys.time:
+        check_comparable((table, keys.time))
+    return table, keys
+
+
+def with_regular_keys(
+    table: Table, keys: KeyColumns, date_format: str | None, remarks: list[str]
+) -> Table:
+    """Each id in one spelling and each time readable, without the rows that are nobody's."""
+    if keys.patient:
+        patients = list(map(identifier, table.values(keys.patient)))
+        known = [row for row, patient in enumerate(patients) if patient]
+        if not known:
+            raise DataError(f"{table.source} has no id in its column {keys.patient}")
+        table = table.with_columns({keys.patient: patients})
+        if len(known) < len(table):
+            remarks.append(
+                f"Left out {len(table) - len(known):,} rows with no {keys.patient} "
+                f"(first: {table.where(patients.index(None))})."
+            )
+            table = table.take(known)
+    return with_times(table, keys.time, date_format) if keys.time else table
+
+
+def check_comparable(*columns: tuple[Table, str]) -> None:
+    """Refuses times of which some are dates and some numbers."""
+    times = Times(None)
+    for table, column in columns:
+        times.observe(table, column)
+    times.check()
+
+
+def matching_rows(table: Table, conditions: Sequence[tuple[str, Sequence[str]]]) -> list[int]:
+    """The rows that have one of the allowed values in each of those columns."""
+    rows = list(range(len(table)))
+    for name, allowed in conditions:
+        cells = table.values(name)
+        wanted = {cell for cell in set(cells) if as_category(cell) in allowed}
+        rows = [row for row in rows if cells[row] in wanted]
+        if not rows:
+            raise DataError(f"{table.source} has no row whose {name} is {' or '.join(allowed)}")
+    return rows
+
+
+def _expand(files: Sequence[FileSettings], main: FileSettings) -> Iterator[FileSettings]:
+    seen = {main.file.resolve()}
+    for entry in files:
+        paths = [entry.file]
+        if not entry.file.exists():
+            paths = sorted(entry.file.parent.glob(entry.file.name)) or paths
+        for path in paths:
+            if path.resolve() not in seen:
+                seen.add(path.resolve())
+                yield entry.model_copy(update={"file": path})
+
+
+def _read_like(main: Table, keys: KeyColumns, file: FileSettings, remarks: list[str]) -> Table:
+    """A further file with the main one's columns and spellings."""
+    ids = [keys.patient, keys.visit, USUAL_KEYS.patient, USUAL_KEYS.visit]
+    table = read_table(file.file, file, verbatim=list(filter(None, ids)))
+    spellings = {name: own for name in main.frame.columns if (own := table.find(name))}
+    for key, name in keys.model_dump(exclude_none=True).items():
+        own = table.find(name) or table.find(getattr(USUAL_KEYS, key))
+        spellings[name] = own or table.column(name)
+    if not spellings.keys() - keys.model_dump().values():
+        raise DataError(f"{table.source} cannot be appended: it has no column of {main.source}")
+    remarks.append(
+        f"Appended {len(table):,} rows of {table.source}{_unlike(main, table, spellings)}."
+    )
+    table = replace(
+        table,
+        frame=pl.DataFrame({name: table.frame[own] for name, own in spellings.items()}),
+        doubts={name: table.doubts[own] for name, own in spellings.items() if own in table.doubts},
+    )
+    return with_regular_keys(table, keys, file.date_format, remarks)
+
+
+def _unlike(main: Table, further: Table, spellings: Mapping[str, str]) -> str:
+    differences = {
+        "it lacks": [name for name in main.frame.columns if name not in spellings],
+        "left out": [name for name in further.frame.columns if name not in spellings.values()],
+    }
+    return "".join(
+        f"; {how} {', '.join(names[:5])}{' and more' if len(names) > 5 else ''}"
+        for how, names in differences.items()
+        if names
+    )

@@ -1,0 +1,54 @@
+"""What a model's package carries of the preparation."""
+
+from collections.abc import Sequence
+
+from visitscore_contracts.derivations import Derivations
+from visitscore_contracts.fields import Field
+from visitscore_contracts.values import Value
+from visitscore_contracts.visit import PastVisit, Visit
+from visitscore_trainer.cohort import Cohort
+from visitscore_trainer.errors import StudyError
+from visitscore_trainer.preparation.settings import RELATIVE_VISITS
+
+
+def derivations_for(cohort: Cohort, names: Sequence[str], *, of_history: bool) -> Derivations:
+    """The derivations behind the columns that a model reads, none of which may look ahead."""
+    for name in names:
+        if (column := cohort.table.find(name)) in (step.name for step in cohort.derivations.steps):
+            steps = cohort.derivations.behind([column or name]).steps
+            if any(step.operation == "later" for step in steps):
+                raise StudyError(f"{name} comes from a later visit, so no model may read it")
+            if column != name:
+                raise StudyError(f'write "{name}" as "{column}", as under derive')
+    derivations = cohort.derivations.behind(names)
+    if not derivations.steps:
+        return Derivations()
+    if of_history and derivations.looks_back and cohort.taken_from:
+        raise StudyError("a cumulative history cannot be filtered and hold values derived with at")
+    return derivations.model_copy(update={"of_history": of_history})
+
+
+def source_probes(derivations: Derivations, probe: Visit) -> list[Visit]:
+    """Made-up visits that send the sources, where a kind's own probes send what was derived."""
+    if not derivations.steps:
+        return []
+    derived = {step.name for step in derivations.steps}
+    others = {name: value for name, value in probe.observations.items() if name not in derived}
+    named = [s.visit for s in derivations.steps if s.visit and s.visit not in RELATIVE_VISITS]
+
+    def observations(share: float) -> dict[str, Value]:
+        return others | {field.name: _made_up(field, share) for field in derivations.sources}
+
+    previous = [
+        PastVisit(observations=observations(0.5) | {derivations.name_column or "": name})
+        for name in (named or ["first"] if derivations.looks_back else [])
+    ]
+    return [Visit(observations=observations(share), previous=previous) for share in (0.3, 0.7)]
+
+
+def _made_up(field: Field, share: float) -> Value:
+    if field.range:
+        return field.range[0] + share * (field.range[1] - field.range[0])
+    if field.categories:
+        return field.categories[int(share * len(field.categories))]
+    return share > 0.5 if field.type == "item" else None

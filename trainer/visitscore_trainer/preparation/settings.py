@@ -1,0 +1,141 @@
+"""The keys of a study's `[data]` table."""
+
+from itertools import pairwise
+from typing import Annotated, Literal, Self, TypeAlias
+
+from pydantic import BeforeValidator, Field, FiniteFloat, field_validator, model_validator
+
+from visitscore_contracts.document import Document
+from visitscore_contracts.formula import Formula
+from visitscore_trainer.read_options import ReadOptions
+from visitscore_trainer.setting_types import Categories, Category, Columns, StudyPath, listed
+
+ConflictRule: TypeAlias = Literal["unknown", "stop", "first", "last"]
+
+RELATIVE_VISITS = ("first", "previous", "next", "last")
+COMBINATIONS = ("sum", "mean", "min", "max", "any")
+_OF_ONE_COLUMN = ("normal", "cuts", "groups", "at", "later")
+
+
+class FileSettings(ReadOptions):
+    file: StudyPath = Field(description="CSV, TSV, xlsx, Parquet or JSON Lines")
+
+
+class JoinSettings(FileSettings):
+    patient: str | None = Field(None, description="Default: the name that `[data]` gives")
+    visit: str | None = Field(None, description="Joins by visit. Default: as in `[data]`, if there")
+    time: str | None = Field(
+        None, description="Takes the latest result at or before each visit. Default: likewise"
+    )
+    where: dict[str, Categories] = Field({}, description="The rows to use")
+    columns: Columns = Field(("*",), description="The columns, or a long table's tests, to take")
+    rename: dict[str, str] = Field({}, description="New names for some of them")
+    prefix: str = Field("", description="Goes before the names of the others")
+    test: str | None = Field(None, description="In a long table, the column that names each test")
+    value: str | None = Field(None, description="In a long table, the column of results")
+    unit: str | None = Field(
+        None, description='In a long table, the column of units. Default: "unit" or "units"'
+    )
+
+    @model_validator(mode="after")
+    def _long_needs_both(self) -> Self:
+        if bool(self.test) != bool(self.value):
+            raise ValueError("a long table needs both test and value")
+        return self
+
+
+class DeriveSettings(Document):
+    formula: str | None = Field(None, description='Such as "weight / height ** 2", or "x < 3.5"')
+    sum: Columns = Field((), description="The total of these columns")
+    mean: Columns = Field((), description="Their mean")
+    min: Columns = Field((), description="The least of them")
+    max: Columns = Field((), description="The greatest of them")
+    any: Columns = Field((), description="1 if any of these is yes or 1, else 0")
+    of: str | None = Field(None, description="The column for normal, cuts, groups, at and later")
+    normal: tuple[FiniteFloat, FiniteFloat] | None = Field(
+        None, description="A reference range, ends included: gives low, normal or high"
+    )
+    cuts: tuple[FiniteFloat, ...] = Field((), description="Where each bin but the first starts")
+    labels: tuple[Category, ...] = Field((), description="A name for each bin")
+    groups: dict[Category, Categories] = Field({}, description="The values pooled into each label")
+    other: Category | None = Field(None, description="The label of the rest. Default: unknown")
+    at: Category | None = Field(
+        None, description='This or an earlier visit: its name, "first" or "previous"'
+    )
+    later: Category | None = Field(
+        None, description='For an outcome, a later visit: its name, "next" or "last"'
+    )
+
+    @property
+    def key(self) -> str:
+        """The one key that says how the column is made."""
+        keys = ("formula", *COMBINATIONS, *_OF_ONE_COLUMN)
+        given = [key for key in keys if getattr(self, key)]
+        if len(given) != 1:
+            raise ValueError(f"needs exactly one of {', '.join(keys)}")
+        return given[0]
+
+    @field_validator("formula")
+    @classmethod
+    def _parses(cls, formula: str) -> str:
+        Formula(formula)
+        return formula
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.key in _OF_ONE_COLUMN) != bool(self.of):
+            raise ValueError(f'{self.key} {"takes no" if self.of else "needs"} of = "COLUMN"')
+        edges = self.normal or self.cuts
+        if not all(low < high for low, high in pairwise(edges)):
+            raise ValueError(f"{self.key} must rise")
+        if self.labels and (not edges or len(self.labels) != len(edges) + 1):
+            raise ValueError("labels needs one name for each bin of cuts or normal")
+        members = [member for group in self.groups.values() for member in set(group)]
+        if len(set(members)) < len(members):
+            raise ValueError("a value is in two groups")
+        if self.other and not self.groups:
+            raise ValueError("other goes with groups")
+        if self.at in ("next", "last") or self.later in ("first", "previous"):
+            raise ValueError('at takes "first" and "previous"; later takes "next" and "last"')
+        return self
+
+
+def _file_table(entry: object) -> object:
+    return {"file": entry} if isinstance(entry, str) else entry
+
+
+class DataSettings(FileSettings):
+    patient: str | None = Field(None, description="Without it, each row is its own patient")
+    visit: str | None = Field(None, description="The column that names each visit")
+    time: str | None = Field(None, description="A date or a number that orders a patient's visits")
+    time_unit: Literal["minutes", "hours", "days", "weeks", "months", "years"] | None = Field(
+        None, description="What a time that is a number counts, for `max_age`"
+    )
+    visit_order: Annotated[tuple[Category, ...], BeforeValidator(listed)] = Field(
+        (), description='Orders visits by name, such as ["SC", "BL", "V*"]'
+    )
+    where: dict[str, Categories] = Field({}, description="The rows to train on")
+    as_of: Category | None = Field(
+        None, description="Trains on one visit a patient: the latest up to this name or time"
+    )
+    conflicts: ConflictRule = Field(
+        "unknown", description="What to take where the rows of one visit disagree"
+    )
+    append: Annotated[
+        tuple[Annotated[FileSettings, BeforeValidator(_file_table)], ...], BeforeValidator(listed)
+    ] = Field((), description="Further files of the same shape. A name may be a shell pattern")
+    join: Annotated[tuple[JoinSettings, ...], BeforeValidator(listed)] = Field(
+        (), description="Files with further columns"
+    )
+    derive: dict[str, DeriveSettings] = Field({}, description="Columns worked out from others")
+
+    @model_validator(mode="after")
+    def _has_its_keys(self) -> Self:
+        across_visits = self.as_of or any(d.at or d.later for d in self.derive.values())
+        if (self.join or across_visits) and not self.patient:
+            raise ValueError("join, as_of, at and later need patient, the column of patients' ids")
+        if across_visits and not (self.visit or self.time):
+            raise ValueError("as_of, at and later need visit or time")
+        if self.visit_order and not self.visit:
+            raise ValueError("visit_order needs visit, the column that names each visit")
+        return self

@@ -1,0 +1,94 @@
+"""The preparation's steps in their order, from a study's files to one model's cohort."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from visitscore_contracts.values import fold_name
+from visitscore_contracts.visit import instant
+from visitscore_trainer.cohort import Cohort
+from visitscore_trainer.errors import DataError, StudyError
+from visitscore_trainer.preparation.derive import with_derived
+from visitscore_trainer.preparation.files import matching_rows, read_visits
+from visitscore_trainer.preparation.join import joined
+from visitscore_trainer.preparation.merge import one_row_a_visit
+from visitscore_trainer.preparation.order import evident_order, place_of
+from visitscore_trainer.preparation.settings import DataSettings
+from visitscore_trainer.settings import FieldSettings
+from visitscore_trainer.table import Table
+from visitscore_trainer.table.dates import instants
+
+
+def prepare(
+    data: DataSettings, facts: Mapping[str, FieldSettings], applies_to: Mapping[str, Sequence[str]]
+) -> Cohort:
+    remarks: list[str] = []
+    table, keys = read_visits(data, remarks)
+    table = one_row_a_visit(table, keys, data.conflicts, remarks)
+    max_ages = {fold_name(name): fact.max_age for name, fact in facts.items()}
+    for join in data.join:
+        table = joined(table, keys, join, data, max_ages, remarks)
+    order = data.visit_order or tuple(evident_order(table.values(keys.visit) if keys.visit else ()))
+    everyone = Cohort(table, keys, _spelled(facts, table), visit_order=order)
+    _remark_on_order(everyone, remarks)
+    if data.derive:
+        everyone = with_derived(everyone, data.derive, remarks)
+        everyone = replace(everyone, facts=_spelled(facts, everyone.table))
+
+    # Last, so that a row that is not trained on still lends its values to the patient's others.
+    conditions = [*data.where.items(), *(c for c in applies_to.items() if everyone.has(c[0]))]
+    rows = matching_rows(everyone.table, conditions)
+    if data.as_of:
+        rows = _latest_up_to(everyone, set(rows), data.as_of, remarks)
+    return replace(everyone.take(rows), remarks=remarks)
+
+
+def _spelled(facts: Mapping[str, FieldSettings], table: Table) -> dict[str, FieldSettings]:
+    return {column: fact for name, fact in facts.items() if (column := table.find(name))}
+
+
+def _remark_on_order(cohort: Cohort, remarks: list[str]) -> None:
+    if not cohort.keys.patient or cohort.patients.max() + 1 == len(cohort):
+        return
+    if not (cohort.keys.time or cohort.visit_order):
+        remarks.append(
+            "A patient's visits are taken in the file's order; `time` or `visit_order` sets another."
+        )
+    elif lost := cohort.places.count(None):
+        lack = f"no {cohort.keys.time}" if cohort.keys.time else "no place in visit_order"
+        remarks.append(
+            f"{lost:,} visits have {lack}, so count as neither before nor after the others "
+            f"(first: {cohort.where(cohort.places.index(None))})."
+        )
+
+
+def _latest_up_to(cohort: Cohort, rows: set[int], limit: str, remarks: list[str]) -> list[int]:
+    in_time = _up_to(cohort, limit)
+    latest = {
+        cohort.patients[row]: row
+        for timeline in cohort.timelines
+        for row in timeline
+        if row in rows and in_time[row] and cohort.places[row]
+    }
+    if not latest:
+        raise DataError(f"{cohort.table.source} has no visit at or before as_of, {limit}")
+    if late := len({cohort.patients[row] for row in rows}) - len(latest):
+        remarks.append(f"Left out {late:,} patients with no visit at or before {limit}.")
+    return sorted(latest.values())
+
+
+def _up_to(cohort: Cohort, limit: str) -> list[bool]:
+    """Whether each row is at or before a visit's name or, where visits have none, a time."""
+    if cohort.keys.visit is None:
+        try:
+            end = instant(limit)
+        except ValueError as error:
+            raise StudyError(f"as_of {error}") from None
+        times = instants(cohort.values(cohort.keys.time or ""))
+        return [time is not None and time <= end for time in times]
+    last, *places = (
+        place_of(None, name, timed=False, order=cohort.visit_order)
+        for name in [limit, *cohort.values(cohort.keys.visit)]
+    )
+    if last is None or not cohort.visit_order:
+        raise StudyError(f"as_of is {limit}, so give that visit a place in visit_order")
+    return [place is not None and place <= last for place in places]

@@ -1,0 +1,1 @@
+"""Scoring a file: rows become batches, batches are scored anywhere, results are written."""
