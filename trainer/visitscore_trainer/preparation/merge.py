@@ -58,7 +58,7 @@ def day_of(time: str | None) -> Hashable:
 def _split_visits(table: Table, keys: KeyColumns, remarks: list[str]) -> list[list[int]]:
     """The rows of each visit that has several."""
     times = table.cells(keys.time)
-    visits = map(visit_name(table, keys.visit))
+    visits = map(visit_name, table.cells(keys.visit))
     named: dict[Hashable, list[int]] = defaultdict(list)
     unnamed: dict[Hashable, list[int]] = defaultdict(list)
     for row, (patient, visit, time) in enumerate(

@@ -51,7 +51,7 @@ def _remark_on_order(cohort: Cohort, remarks: list[str]) -> None:
         return
     if not (cohort.keys.time or cohort.visit_order):
         remarks.append(
-            "A patient's visits are taken in the file's order; `time` or `visit_order` sets another."
+            "Visits are taken in the file's order; `time` or `visit_order` sets another."
         )
     elif lost := cohort.places.count(None):
         lack = f"no {cohort.keys.time}" if cohort.keys.time else "no place in visit_order"

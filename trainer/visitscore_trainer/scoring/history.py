@@ -45,7 +45,7 @@ def batches_with_history(
             yield from timelines.batches(most_previous)
     except sqlite3.Error as error:
         raise DataError(
-            f"cannot keep the patients' histories on disk: {error}; set TMPDIR to a folder with room"
+            f"cannot keep the histories on disk: {error}; set TMPDIR to a folder with room"
         ) from error
 
 
