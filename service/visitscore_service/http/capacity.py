@@ -66,7 +66,8 @@ class Capacity:
 
     def _too_large(self) -> TooLargeError:
         return TooLargeError(
-            f"the body is over {self._max_body:,} bytes; VISITSCORE_MAX_BODY_BYTES raises that limit"
+            f"the body is over {self._max_body:,} bytes; "
+            "VISITSCORE_MAX_BODY_BYTES raises that limit"
         )
 
 

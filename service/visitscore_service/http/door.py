@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from litestar import Litestar
 from litestar.connection import ASGIConnection
+from litestar.enums import ScopeType
 from litestar.handlers import BaseRouteHandler
 from litestar.types import Message, Receive, Scope, Send
 
@@ -28,7 +29,7 @@ class Door:
         app.state.door = self
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        if scope["type"] != ScopeType.HTTP:
             await self._app(scope, receive, send)
             return
         start = perf_counter()

@@ -34,7 +34,7 @@ _HEADERS = {401: ("www-authenticate", "Bearer"), 503: ("retry-after", "1")}
 
 
 def problem_reply(call: Call, error: Exception) -> Reply:
-    headers = []
+    headers: list[tuple[str, str]] = []
     if isinstance(error, VisitscoreError):
         status, detail = error.status, str(error)
     elif isinstance(error, HTTPException) and error.status_code < 500:
@@ -61,6 +61,7 @@ def _log(call: Call, status: int, error: Exception) -> None:
     details = {"request_id": call.id, "method": call.method, "route": call.route, "status": status}
     if status == 500:
         log.error("request failed", exc_info=error, extra=details)
-    elif not isinstance(error, OverloadedError):  # A line for each would deepen the overload.
+    # A line for each would deepen an overload, and probes ask every second while models load.
+    elif not isinstance(error, OverloadedError) and call.route != "/health/ready":
         # Not the error's text, which may name a field as the caller spelled it.
         log.info("request refused: %s", type(error).__name__, extra=details)

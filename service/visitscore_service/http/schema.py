@@ -18,7 +18,8 @@ from visitscore_service.access.callers import ANYONE
 from visitscore_service.http.problems import Problem
 
 _REFERENCE = "#/components/schemas/"
-_STYLE = """body{font:16px/1.5 system-ui;max-width:56rem;margin:2rem auto;padding:0 1rem;color:#1c2430}
+_STYLE = """
+body{font:16px/1.5 system-ui;max-width:56rem;margin:2rem auto;padding:0 1rem;color:#1c2430}
 h3{margin:1.5rem 0 0;font-family:ui-monospace,monospace}p{margin:.25rem 0}
 pre{background:#f3f5f8;padding:.75rem;overflow:auto;font-size:13px}"""
 

@@ -51,4 +51,4 @@ ROUTES = (list_models,)
 
 def _describe(model: Model) -> ModelDescription:
     own = {"version": model.ref.version, "digest": model.digest, "fields": model.manifest.inputs}
-    return ModelDescription(name=model.ref.name, **dict(model.manifest) | own)
+    return ModelDescription(name=model.ref.name, **{**vars(model.manifest), **own})

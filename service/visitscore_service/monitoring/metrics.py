@@ -51,7 +51,7 @@ class Metrics:
         self._differing = counter("shadow_disagreements", "Those that differ", "model", "version")
 
         self._registry = CollectorRegistry()
-        MultiProcessCollector(self._registry)  # type: ignore[no-untyped-call]
+        MultiProcessCollector(self._registry)
         self._registry.register(InServiceCollector(models))
 
     def count_request(self, route: str, status: int, seconds: float) -> None:

@@ -1,10 +1,12 @@
 """`/v1/score` and `/v1/score/batch`."""
 
+from typing import Annotated, Any
+
 import msgspec
 from litestar import Response, post
 from pydantic import BaseModel
 
-from visitscore_contracts.errors import InvalidVisitError, VisitscoreError
+from visitscore_contracts.errors import InvalidVisitError
 from visitscore_contracts.result import Failure, Result
 from visitscore_contracts.visit import Visit
 from visitscore_service.access.callers import SCORERS
@@ -24,8 +26,17 @@ class _UnreadBatch(msgspec.Struct, forbid_unknown_fields=True):
     visits: list[msgspec.Raw]
 
 
+# msgspec cannot describe a union of `Result` and `Failure`, since neither has a tag.
+_RESULT_OR_FAILURE = {
+    "anyOf": [
+        {"$ref": "#/components/schemas/Result"},
+        {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]},
+    ]
+}
+
+
 class BatchResults(msgspec.Struct):
-    results: list[Result | Failure]
+    results: list[Annotated[Any, msgspec.Meta(extra_json_schema=_RESULT_OR_FAILURE)]]
 
 
 async def _score(service: Service, call: Call) -> Reply:
@@ -54,7 +65,7 @@ ROUTES = (score, score_batch)
 SHORTCUTS: dict[str, Shortcut] = {"/v1/score": (SCORERS, _score)}
 
 
-def _read_batch(body: bytes, limit: int) -> list[Visit | VisitscoreError]:
+def _read_batch(body: bytes, limit: int) -> list[Visit | InvalidVisitError]:
     try:
         unread = msgspec.json.decode(body, type=_UnreadBatch).visits
     except msgspec.ValidationError:
@@ -65,10 +76,10 @@ def _read_batch(body: bytes, limit: int) -> list[Visit | VisitscoreError]:
         raise TooLargeError(
             f"the batch has over {limit:,} visits; VISITSCORE_MAX_BATCH_VISITS raises that limit"
         )
-    rows: list[Visit | VisitscoreError] = []
+    rows: list[Visit | InvalidVisitError] = []
     for raw in unread:
         try:
             rows.append(parse_json(Visit, bytes(raw)))
-        except VisitscoreError as error:
+        except InvalidVisitError as error:
             rows.append(error.with_traceback(None))
     return rows

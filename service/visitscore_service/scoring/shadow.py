@@ -39,7 +39,8 @@ class Shadow:
         scorer = self.models.scorer
         for (_, served), shadowed in zip(sample, scorer.score([v for v, _ in sample]), strict=True):
             theirs = shadowed.answers() if isinstance(shadowed, Result) else {}
-            for kind, answer in served.answers().items():
-                if model := scorer.models.get(kind):
+            ours = served.answers()
+            for kind, model in scorer.models.items():
+                if answer := ours.get(kind):
                     differs = kind not in theirs or disagree(answer, theirs[kind])
                     self._metrics.count_shadow(model.ref, differs)

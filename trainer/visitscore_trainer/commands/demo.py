@@ -13,7 +13,7 @@ from visitscore_trainer.simulation import write_clinic
 STUDY = "demo"
 
 
-def run(*, port: int) -> int:
+def run(*, port: int) -> int:  # noqa: RET503  (exec does not return)
     study = write_clinic(home() / STUDY)
     print(f"Simulated a clinic in {study.parent}: no real patient is in it.", flush=True)
     train.run(study, only=None, seed=0, no_report=False)
@@ -23,7 +23,7 @@ def run(*, port: int) -> int:
 
     visit = json.loads(files("visitscore_trainer.simulation").joinpath("visit.json").read_bytes())
     print(
-        "\nServing the models of the simulated clinic. Ctrl-C stops it. In another terminal, try:\n\n"
+        "\nServing the simulated clinic's models. Ctrl-C stops it. In another terminal, try:\n\n"
         f"curl -s http://127.0.0.1:{port}/v1/score -H 'Content-Type: application/json' "
         f"-d {shlex.quote(json.dumps(visit))}\n",
         flush=True,
