@@ -61,6 +61,9 @@ def build_parser() -> ArgumentParser:
     demo = command("demo", "Simulate a clinic, then train, promote and serve its models")
     demo.add_argument("--port", type=int, default=8000, metavar="N", help="default: 8000")
 
+    init = command("init", "Write a commented study file from a table's columns", "table")
+    init.add_argument("--out", type=Path, metavar="STUDY.toml", help="default: named after FILE")
+
     train = command("train", "Fit, evaluate and register a study's models", "study file", "only")
     train.add_argument("--no-report", action="store_true", help="skip the HTML report")
 
