@@ -8,7 +8,7 @@ import msgspec
 
 from visitscore_contracts.notes.findings import Finding, Kind, Reading
 from visitscore_contracts.notes.lexicon import Lexicon, key
-from visitscore_contracts.notes.marks import FAMILY, HYPOTHETICAL, NO, NO_DRUG, NO_FINDING
+from visitscore_contracts.notes.marks import FAMILY, IF, NO, OF_DRUG, OF_FINDING
 from visitscore_contracts.notes.prescription import Prescriptions
 from visitscore_contracts.notes.tokens import bounds, spelling
 
@@ -56,7 +56,7 @@ def annotate(
             ends[end - 1],
             bool(marks & NO),
             "family" if marks & FAMILY else "patient",
-            bool(marks & HYPOTHETICAL),
+            bool(marks & IF),
             reading.section_of[start],
             *detail,
         )
@@ -84,9 +84,9 @@ def _terms(
     if not names:
         return
     # "Stopped" denies a drug and not a finding, so it matters which of the two a term is.
-    denial = {
+    counted = {
         at: bits
-        for findings, bits in ((symptoms, NO_FINDING), (medications, NO_DRUG))
+        for findings, bits in ((symptoms, OF_FINDING), (medications, OF_DRUG))
         for finding in findings
         for at in range(finding.start, finding.end)
     }
@@ -96,7 +96,7 @@ def _terms(
             term: end for end, phrase in lexicon.at(reading.keys, start) for term in names[phrase]
         }
         for term, end in places.items():
-            marks = reading.marks.of_phrase(start, end, denial.get(end - 1, NO))
+            marks = reading.marks.of_phrase(start, end, counted.get(end - 1, OF_FINDING | OF_DRUG))
             yield Finding("term", term, start, end, marks)
 
 

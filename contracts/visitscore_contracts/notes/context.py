@@ -14,6 +14,7 @@ from visitscore_contracts.notes.roles import ROLES, grammar
 # Each takes the cue's first token and the one after its last, and returns where to read on.
 _READERS: dict[str, Callable[[Note, Marks, int, int], int]] = {
     "no": negation.read_no,
+    "without": negation.read_no,
     "denies": negation.read_no,
     "not": negation.read_not,
     "non": negation.read_non,
@@ -22,6 +23,7 @@ _READERS: dict[str, Callable[[Note, Marks, int, int], int]] = {
     "excluded": negation.read_excluded,
     "zero": forms.read_zero,
     "minus": forms.read_minus,
+    "plus": forms.read_plus,
     "empty_box": forms.read_empty_box,
     "unanswered": forms.read_unanswered,
     "withheld": drugs.read_withheld,
@@ -29,6 +31,7 @@ _READERS: dict[str, Callable[[Note, Marks, int, int], int]] = {
     "relative": people.read_relative,
     "family": people.read_family,
     "if": conditions.read_if,
+    "precaution": conditions.read_precaution,
 }
 _BY_ROLE = {ROLES[name]: read for name, read in _READERS.items()}
 _CUE = grammar("([" + "".join(f"<{name}>" for name in _READERS) + r"]) \1*")

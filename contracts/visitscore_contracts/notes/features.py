@@ -22,7 +22,8 @@ _SHORTEST_WORD, _LONGEST_WORD = 3, 60
 _PREFIX = re.compile("|".join(sorted(PREFIXES, key=len, reverse=True)))
 # An encoder's table has a row for each word and a column for each prefix. Where a cell holds no
 # id it holds one of these. The first two rows are for tokens that are no term, or an unknown one.
-_KNOWN, _UNKNOWN, _NO_TERM = -1, -2, -3
+# They are arrays since numpy compares with those quicker than with Python's integers.
+_FIRST_ID, _KNOWN, _UNKNOWN, _NO_TERM = (np.array(value, np.int32) for value in (0, -1, -2, -3))
 
 
 @dataclass(frozen=True)
@@ -108,12 +109,13 @@ class Encoder:
         self._terms, self._view = terms, terms.view
         width = len(PREFIXES)
         self._rows: dict[str, int] = {"": 0}
-        table = [_NO_TERM] * width + [_UNKNOWN] * width
-        for index, term in [*((_KNOWN, term) for term in familiar), *enumerate(vocabulary)]:
+        known = int(_KNOWN)
+        table = [int(_NO_TERM)] * width + [int(_UNKNOWN)] * width
+        for index, term in [*((known, term) for term in familiar), *enumerate(vocabulary)]:
             prefix, name = _split(term)
             if name not in self._rows:
                 self._rows[name] = len(table)
-                table += [_KNOWN] * width
+                table += [known] * width
             table[self._rows[name] + prefix] = index
         self._table = np.array(table, np.int32)
         self._reader = Reader(terms.vocabulary.cues, lambda word: self._row(terms.word_term(word)))
@@ -128,8 +130,9 @@ class Encoder:
             terms = map(_split, self._terms.of(text))
             cells = np.array([self._row(name) + prefix for prefix, name in terms], np.intp)
         found = self._table.take(cells)
-        words, known = np.count_nonzero(found >= _UNKNOWN), np.count_nonzero(found >= _KNOWN)
-        return Encoded(found[found >= 0], int(words), int(known))
+        words = len(found) - int(np.count_nonzero(found == _NO_TERM))
+        known = words - int(np.count_nonzero(found == _UNKNOWN))
+        return Encoded(found.compress(found >= _FIRST_ID), words, known)
 
     def _word_cells(self, text: str) -> NDArray[np.integer]:
         note = self._reader.read(text)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from visitscore_contracts.notes.context import mark
 from visitscore_contracts.notes.lexicon import DOUBTFUL, NEGATED, Lexicon, key
-from visitscore_contracts.notes.marks import HYPOTHETICAL, NO, NO_DRUG, NO_FINDING
+from visitscore_contracts.notes.marks import NO, OF_DRUG, OF_FINDING
 from visitscore_contracts.notes.reader import Cues, Forms, Reader
 from visitscore_contracts.notes.roles import grammar
 from visitscore_contracts.notes.rules import Rules
@@ -72,7 +72,7 @@ class Reading:
 
     def symptoms(self) -> Iterator[Finding]:
         for start, end, entry in self._vocabulary.symptoms.longest(self.keys):
-            marks = self.marks.of_phrase(start, end, NO_FINDING)
+            marks = self.marks.of_phrase(start, end, OF_FINDING)
             if entry.startswith(NEGATED):
                 entry, marks = entry.removeprefix(NEGATED), marks | NO
             for name in entry.split("/"):
@@ -81,9 +81,7 @@ class Reading:
     def medications(self) -> Iterator[Finding]:
         for start, end, entry in self._vocabulary.medications.longest(self.keys):
             if not entry.startswith(DOUBTFUL) or self._reads_as_drug(start, end):
-                marks = self.marks.of_phrase(start, end, NO_DRUG)
-                if marks & NO:
-                    marks &= ~HYPOTHETICAL
+                marks = self.marks.of_phrase(start, end, OF_DRUG)
                 yield Finding("medication", entry.removeprefix(DOUBTFUL), start, end, marks)
 
     def _reads_as_drug(self, start: int, end: int) -> bool:

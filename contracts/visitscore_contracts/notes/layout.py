@@ -14,7 +14,7 @@ _LABEL = grammar("""
     | <number> [<stop><close>] [^<end>]
 """)
 _NEEDS_MORE = any_of("<comma><or><and><but><article><in><to><for><aside><when><be><has><open>")
-_OPENS_SCOPE = any_of("<no><denies><not><shows><filler><if>")
+_OPENS_SCOPE = any_of("<no><without><denies><not><shows><filler><if>")
 _ANSWERED = grammar("[<colon><dash><question>] [<no><denies><not><filler>]+ <newline>")
 _CARRIES_ON = any_of("<or><and><close><comma>")
 _ENDS_SENTENCE = grammar("[^<end><colon>]{1,40} (?: <newline> [^<end><colon>]{8,40} )? <stop>")
@@ -42,14 +42,17 @@ def _wraps(roles: bytes, cases: bytes, at: int) -> bool:
         return True
     start = max(roles.rfind(_NEWLINE, 0, at), 0) + 1
     length = at - start
-    if before in _OPENS_SCOPE and not _ANSWERED.search(roles, max(start, at - 4), at + 1):
-        # "She denies" wants its object, but "Fever no" is a row of a form.
-        if length >= _SHORT_LINE or (case != TITLE and _ENDS_SENTENCE.match(roles, at + 1)):
-            return True
+    ends_sentence = _ENDS_SENTENCE.match(roles, at + 1) is not None
+    # "She denies" wants its object, but "Fever no" is a row of a form.
+    wants_object = before in _OPENS_SCOPE and not _ANSWERED.search(
+        roles, max(start, at - 4), at + 1
+    )
+    if wants_object and ends_sentence and (length >= _SHORT_LINE or case != TITLE):
+        return True
     if case == TITLE or (case == CAPITALS and cases[at - 1] != CAPITALS):
         return False
     # Jottings start lines in lower case too, but have neither capitals nor full stops.
     in_prose = cases[start] == TITLE or _STOP in roles[start:at]
-    if _ENDS_SENTENCE.match(roles, at + 1):
+    if ends_sentence:
         return length >= _SHORT_LINE or (in_prose and case == LOWER and length > 2)
     return in_prose and _FULL_LINE <= length <= _OVERLONG_LINE

@@ -1,14 +1,18 @@
 """What the cues say about each token, as bits."""
 
-NO_FINDING = 1  # a finding that starts here is denied
-NO_DRUG = 2  # a drug that starts here is not being taken
-NO_ENDING = 4  # whatever ends here is denied: "chest pain free", but not "non-productive cough"
-FAMILY = 8
-HYPOTHETICAL = 16
+# Cues differ for findings and drugs: in "stopped ropinirole for tremor", only the drug is denied.
+NO_FINDING, NO_DRUG = 1, 2
+IF_FINDING, IF_DRUG = 4, 8
+FAMILY = 16
+NO_ENDING = 32  # denies what ends here: "chest pain free", but not "non-productive cough"
+
 NO = NO_FINDING | NO_DRUG
+IF = IF_FINDING | IF_DRUG
+OF_FINDING = NO_FINDING | IF_FINDING | FAMILY
+OF_DRUG = NO_DRUG | IF_DRUG | FAMILY
 
 PREFIXES = ("", "no ", "family ", "no family ", "if ")
-_WITH = [bytes(value | bits for value in range(256)) for bits in range(32)]
+_WITH = [bytes(value | bits for value in range(256)) for bits in range(NO_ENDING + 1)]
 
 
 class Marks(bytearray):
@@ -17,18 +21,17 @@ class Marks(bytearray):
     def add(self, start: int, end: int, bits: int) -> None:
         self[start:end] = self[start:end].translate(_WITH[bits])
 
-    def of_phrase(self, start: int, end: int, denial: int) -> int:
-        """A phrase's marks, given which `denial` bits count for its kind."""
-        first, last = self[start], self[end - 1]
-        denied = first & denial or last & NO_ENDING
-        return (NO if denied else 0) | (first & (FAMILY | HYPOTHETICAL))
+    def of_phrase(self, start: int, end: int, counted: int) -> int:
+        """Those of a phrase's marks that are `counted` for its kind."""
+        marks = self[start] & counted
+        if self[end - 1] & NO_ENDING:
+            marks |= NO
+        return marks & ~IF if marks & NO else marks
 
 
 def _prefix(bits: int) -> int:
-    denied = bool(bits & (NO | NO_ENDING))
-    if bits & FAMILY:
-        return 2 + denied
-    return 1 if denied else 4 if bits & HYPOTHETICAL else 0
+    prefix = "no " * bool(bits & (NO | NO_ENDING)) + "family " * bool(bits & FAMILY)
+    return PREFIXES.index(prefix or "if " * bool(bits & IF))
 
 
 PREFIX_OF_MARKS = bytes(map(_prefix, range(256)))

@@ -5,18 +5,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain, compress
 from typing import TypeVar
+from zlib import crc32
 
 import numpy as np
+from numpy.typing import NDArray
 
 from visitscore_contracts.notes.layout import CAPITALS, LOWER, TITLE, false_breaks
 from visitscore_contracts.notes.roles import ROLES, any_of
 from visitscore_contracts.notes.rules import Rules
-from visitscore_contracts.notes.tokens import TOKEN, Memo, normal, pieces
+from visitscore_contracts.notes.tokens import Memo, normal, pieces, tokens_of
 
-# A token's record: role, letter case, cue code, and a number that the reader's owner chooses.
-_RECORD = struct.Struct("<BBHi")
+# A token's record: role, letter case, cue code, a number that the reader's owner chooses, and a
+# checksum of the word.
+_RECORD = struct.Struct("<BBHiI")
 _SIZE = _RECORD.size
-_PAGE = _RECORD.pack(ROLES["page"], 0, 0, 0)
+_PAGE = _RECORD.pack(ROLES["page"], 0, 0, 0, 0)
 _WORD, _NUMBER, _FILLER, _STOP, _SOFT_STOP, _ABBREVIATION, _MINUS = any_of(
     "<word><number><filler><stop><soft_stop><abbreviation><minus>"
 )
@@ -36,12 +39,18 @@ class Note:
     dropped: list[int]  # positions, before they were dropped, of breaks that break nothing
     headings: dict[bytes, str]
 
-    def numbers(self) -> "np.ndarray[tuple[int], np.dtype[np.int32]]":
+    def numbers(self) -> NDArray[np.int32]:
         return np.ndarray(len(self.roles), _INT, self.records, 4, (_SIZE,))
 
     def heading(self, start: int, end: int) -> str | None:
         """The section that these tokens name, if any."""
         return self.headings.get(_codes(self.records[start * _SIZE : end * _SIZE]))
+
+    def find_word(self, at: int, start: int, end: int) -> int:
+        """Where the word at `at` comes again between two positions, or else 0."""
+        checksums = memoryview(self.records).cast("I")[2::3]
+        following = checksums[start:end].tolist()
+        return start + following.index(checksums[at]) if checksums[at] in following else 0
 
     def align(self, items: list[Item], blank: Item) -> list[Item]:
         """Lines up one item for each of the text's tokens with `roles`."""
@@ -69,6 +78,7 @@ class Cues:
         self.codes = {word: code for code, word in enumerate(words, 1)}
         # Whether two codes in a row begin a phrase: few do, so few are looked at in Python.
         self._begins = np.zeros((len(words) + 1, len(words) + 1), np.bool_)
+        self._width = np.array(len(self._begins), np.intp)
         self._phrases: dict[tuple[int, ...], bytes] = {}
         for phrase, role in phrases.items():
             codes = tuple(map(self.codes.__getitem__, phrase.split()))
@@ -77,14 +87,16 @@ class Cues:
             for length in range(2, len(codes)):
                 self._phrases.setdefault(codes[:length], b"")
         self.headings = {
-            _codes(b"".join(_RECORD.pack(0, 0, self.codes[word], 0) for word in cue.split())): name
+            _codes(
+                b"".join(_RECORD.pack(0, 0, self.codes[word], 0, 0) for word in cue.split())
+            ): name
             for cue, name in rules.headings.items()
         }
 
     def apply(self, records: bytes, roles: bytearray) -> None:
         """Gives each token of a phrase the phrase's role: leftmost first, then longest."""
         codes = np.ndarray(len(roles), _SHORT, records, 2, (_SIZE,)).astype(np.intp)
-        pairs = codes[:-1] * len(self._begins)
+        pairs = codes[:-1] * self._width
         pairs += codes[1:]
         listed, phrases, done = codes.data, self._phrases, 0
         for start in self._begins.take(pairs).nonzero()[0].tolist():
@@ -127,12 +139,14 @@ class Reader:
             role = _WORD
             case = LOWER if not token[0].isupper() else CAPITALS if token.isupper() else TITLE
         role = self._cues.roles.get(word, role)
-        return _RECORD.pack(role, case, self._cues.codes.get(word, 0), self._number(word))
+        code, checksum = (
+            self._cues.codes.get(word, 0),
+            crc32(word.rstrip("s").encode(errors="replace")),
+        )
+        return _RECORD.pack(role, case, code, self._number(word), checksum)
 
-    def _read_piece(self, piece: str) -> bytes:
-        if piece.isalpha() and piece.isascii():
-            return self._read_token(piece)
-        tokens = TOKEN.findall(piece)
+    def _read_piece(self, piece: bytes) -> bytes:
+        tokens = tokens_of(piece)
         records = list(map(self._token, tokens))
         # Two symbols mean something else when they touch a word, which only the piece shows.
         for at in range(1, len(tokens)):
@@ -152,7 +166,7 @@ class Forms:
 
     def __init__(self, form: Callable[[str], str]) -> None:
         token = Memo(form).__getitem__
-        self._piece = Memo(lambda piece: tuple(map(token, TOKEN.findall(piece)))).__getitem__
+        self._piece = Memo(lambda piece: tuple(map(token, tokens_of(piece)))).__getitem__
 
     def of(self, text: str, note: Note) -> list[str]:
         return note.align(list(chain.from_iterable(map(self._piece, pieces(text)))), "")

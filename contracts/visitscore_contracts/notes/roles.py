@@ -1,24 +1,25 @@
 """The parts that a token can play, one byte each, so that grammar is a regular expression."""
 
 import re
-from string import ascii_letters, digits
 
 _NAMES = (
     # Layout. `soft_stop` follows an abbreviation, and `minus` is a dash joined to the next word.
     "word number stop soft_stop question newline page comma colon dash minus plus slash "
     "open close bullet empty_box ticked_box abbreviation "
     # Cues that open a scope. The language files say what each means.
-    "no denies not non free gone excluded zero withheld allergy relative family if unanswered "
+    "no without denies not non free gone excluded zero withheld allergy relative family if "
+    "precaution unanswered "
     # Cues that shape a scope.
     "or and but who pronoun patient is are has verb shows reports informs takes seen state "
-    "mild severe filler article in to for aside when change"
+    "mild severe filler article in to for aside with after until change trouble positive"
 )
-ROLES = dict(zip(_NAMES.split(), (ascii_letters + digits).encode(), strict=False))
+ROLES = dict(zip(_NAMES.split(), range(0x80, 0x100), strict=False))
 
 _GROUPS = {
     "end": "<stop><question><newline><page>",
-    "noun": "<word><number><zero><abbreviation><non><free>",
-    "phrase": "<noun><filler><article><in><to><for><slash><mild><severe><bullet>",
+    "noun": "<word><number><zero><abbreviation><non><free><trouble><precaution>",
+    "phrase": "<noun><filler><article><in><to><for><slash><mild><severe><bullet><allergy>",
+    "when": "<with><after><until>",
     "be": "<is><are>",
     "subject": "<pronoun><patient>",
     "box": "<empty_box><ticked_box>",
@@ -34,12 +35,13 @@ def _letters(template: str) -> str:
 
 def any_of(names: str) -> bytes:
     """The bytes of some roles, such as "<comma><or>"."""
-    return _letters(names).encode()
+    return _letters(names).encode("latin-1")
 
 
 def grammar(template: str) -> re.Pattern[bytes]:
-    """Compiles a verbose regular expression in which <name> stands for a role's byte."""
-    return re.compile(any_of(template), re.VERBOSE)
+    """Compiles a verbose regular expression in which <name> stands for a role or a group."""
+    classes = re.sub(r"(\[[^]]*\])|((?<!\?P)<[a-z_]+>)", lambda m: m[1] or f"[{m[2]}]", template)
+    return re.compile(any_of(classes), re.VERBOSE)
 
 
 def skip(pattern: re.Pattern[bytes], roles: bytearray, start: int, limit: int) -> int:

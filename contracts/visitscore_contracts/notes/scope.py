@@ -8,12 +8,12 @@ LONGEST_SCOPE = 150  # tokens: a long review of systems in one sentence
 _LONGEST_SUBJECT = 40
 
 _COLON = any_of("<colon>")[0]
-_LISTED = "<phrase><comma><or><and><aside><when><change><informs><relative>"
+_LISTED = "<phrase><comma><or><and><aside><when><change><informs><relative><family><shows>"
 _CLAUSE = grammar(f"(?: [{_LISTED}]+ | <open> [{_LISTED}]* <close> )*+")
 # A list item that speaks for itself, so that the cue before the list does not reach it.
 _OWN_CLAIM = grammar("""
     [<comma><and>] <filler>* (?:
-        (?: [<mild><seen>] | (?<=<and>) <article> | <number> <plus>
+        (?: [<mild><seen><shows>] | (?<=<and>) <article> | <number> [<plus><word>]
           | <severe> [<phrase>]+ [<end>]                    # no fever, severe cough.
           | <word>{1,3} <for> <number>                      # no fever, cough x 3 days
         ) (?! [<phrase><comma><aside><when>]* <or> )
@@ -29,13 +29,17 @@ _OWN_CLAIM = grammar("""
 """)
 # These read backwards from the cue.
 _LINK = grammar("""
-    (?: <newline> (?=[<colon><question>]) | <stop> (?=<question>) )?
+    (?: <colon> [<noun><article><subject>] <newline> (?=<question>)     # Q: Falls? A: No
+      | <newline> (?=[<colon><question>])
+      | <subject> <article>? (?=[<colon><dash><question>])                        # Falls: patient denies
+    )?
     [<filler><be><has><colon><dash><minus><question><open><ticked_box><shows>]*
     (?: <who> <comma>? )?
 """)
 _ITEM = "(?: <close> [<phrase><comma>]* <open> )? [<phrase><change>]"
 _BARE_SUBJECT = grammar(f"{_ITEM}{{1,8}}")
 _SUBJECT = grammar(f"(?: {_ITEM} | <aside> )+")
+_LABEL = grammar(f"(?: {_ITEM} | [<aside><when><family>] )+")
 _MORE_SUBJECTS = grammar("(?: [<comma><and><or>]+ [<phrase>]+ )+")
 _QUESTION = grammar("[^<end><colon>]+")
 _OPENS_CLAUSE = any_of("<end><colon><dash><but><when>")
@@ -47,9 +51,9 @@ def clause_end(note: Note, start: int) -> int:
     """Where the list of things that begins at `start` ends."""
     roles = note.roles
     end = skip(_CLAUSE, roles, start, start + LONGEST_SCOPE)
-    if claim := _OWN_CLAIM.search(roles, start, end + 4):
-        if claim.start() < end:
-            return claim.start()
+    claim = _OWN_CLAIM.search(roles, start, end + 4)
+    if claim and claim.start() < end:
+        return claim.start()
     return label_start(note, start, end) if roles[end] == _COLON else end
 
 
@@ -67,12 +71,13 @@ def subject_span(note: Note, cue: int) -> tuple[int, int]:
     link = behind[:near]
     if _ASKED in link:
         return cue - skip(_QUESTION, behind, near, size), cue - near
-    far = skip(_SUBJECT if near else _BARE_SUBJECT, behind, near, size)
+    labelled = _COLON in link or _DASH in link
+    far = skip(_LABEL if labelled else _SUBJECT if near else _BARE_SUBJECT, behind, near, size)
     if far > near and _IS not in link[-1:]:
         farther = skip(_MORE_SUBJECTS, behind, far, size)
         before = behind[farther : farther + 1]
         joined = behind[far:farther]
-        if _COLON in link or _DASH in link:
+        if labelled:
             whole = before in _STARTS_LINE
         else:
             whole = _ARE in link or (before in _OPENS_CLAUSE and (_AND in joined or _OR in joined))

@@ -27,9 +27,10 @@ _PLAIN = str.maketrans(
     | dict.fromkeys("\xad", "")
 )
 _INSIDE_WORD = re.compile(r"['\u2019]s$|['\u2019.\u0300-\u036f]")
-_MEMO_ENTRIES = 60_000
+_MEMO_ENTRIES = 80_000
 _MEMO_KEY_CHARACTERS = 40
 
+Key = TypeVar("Key", str, bytes)
 Value = TypeVar("Value")
 
 
@@ -49,8 +50,14 @@ def spelling(phrase: str, form: Callable[[str], str] = normal) -> str:
     return " ".join(map(form, TOKEN.findall(" ".join(phrase.split()))))
 
 
-def pieces(text: str) -> list[str]:
-    return text.replace("\n", "\n ").split(" ")
+def pieces(text: str) -> list[bytes]:
+    """The text between spaces, as bytes, which split and hash faster than strings do."""
+    return text.encode("utf-8", "surrogatepass").replace(b"\n", b"\n ").split(b" ")
+
+
+def tokens_of(piece: bytes) -> list[str]:
+    text = piece.decode("utf-8", "surrogatepass")
+    return [text] if piece.isalpha() else TOKEN.findall(text)
 
 
 def bounds(text: str) -> tuple[list[int], list[int]]:
@@ -59,7 +66,7 @@ def bounds(text: str) -> tuple[list[int], list[int]]:
     return edges[:-1:2], edges[1::2]
 
 
-class Memo(dict[str, Value]):
+class Memo(dict[Key, Value]):
     """A bounded cache whose hits never leave C: look values up with `map(memo.__getitem__, …)`.
 
     Threads may share one, since a race only computes a value twice.
@@ -67,10 +74,10 @@ class Memo(dict[str, Value]):
 
     __slots__ = ("_compute",)
 
-    def __init__(self, compute: Callable[[str], Value]) -> None:
-        self._compute = compute
+    def __init__(self, compute: Callable[[Key], Value]) -> None:
+        self._compute: Callable[[Key], Value] = compute
 
-    def __missing__(self, key: str) -> Value:
+    def __missing__(self, key: Key) -> Value:
         value = self._compute(key)
         if len(key) <= _MEMO_KEY_CHARACTERS:
             if len(self) >= _MEMO_ENTRIES:

@@ -16,12 +16,13 @@ _PLAIN_PHRASE = re.compile(r"[a-zà-ÿ]{5,}(?:[ /-][a-zà-ÿ]{3,}){0,2}")
 # else an International Nonproprietary Name, which its stem gives away.
 _PATIENT_PAGES = {"medline_plus_id", "nhs_url", "wikipedia_url"}
 _DRUG_STEM = re.compile(
-    r"""[a-z]{2,}(?: mab | nib | vir | caine | azepam | azolam | olol | pril | sartan | dipine | statin
+    r"""[a-z]{2,}(?: mab | nib | vir | caine | azepam | azolam | olol | pril | sartan | dipine
+    | statin | pressin | relin | tide | citabine | ciclib | parib | limus
     | azole | mycin | micin | cillin | cycline | oxacin | penem | platin | rubicin | taxel | parin
     | gliptin | gliflozin | glutide | setron | triptan | afil | azine | apine | idone | peridol
     | pramine | triptyline | oxetine | racetam | barbital | profen | fenac | coxib | oxicam | terol
     | asone | olone | onide | semide | thiazide | dronate | curium | curonium | flurane | fungin
-    | tidine | tadine | stine | pressin | relin | tide | citabine | ciclib | parib | limus | ase\ alfa
+    | tidine | tadine | stine | ase\ alfa
     ) | cef[a-z]+""",
     re.VERBOSE,
 )

@@ -14,7 +14,8 @@ _PLAIN_PHRASE = re.compile(r"[A-Za-z][a-z' -]{3,}")
 # The ontology also lists diagnoses, and headings for its own branches.
 _NO_SYMPTOM = re.compile(
     r"(?:carcino|sarco|lympho|melano|adeno|blasto|myelo|glio)ma|leuka?emia|cancer|\bdisease|syndrome"
-    r"|disorder|diabetes|deficiency|myopathy|hepatitis|^abnormality of|morphology$|physiology$",
+    r"|disorder|diabetes|deficiency|myopathy|itis\b|infection|failure|infarct|cirrhosis|septal defect"
+    r"|patent|pneumonia|tuberculosis|osteoporosis|antibod|allerg|death|anomaly|atresia|^abnormality of|morphology$|physiology$",
     re.I,
 )
 
@@ -44,6 +45,7 @@ def _is_typed(phrase: str) -> bool:
     return (
         phrase.count(" ") < _LONGEST_PHRASE
         and _PLAIN_PHRASE.fullmatch(phrase) is not None
+        and not (phrase.isalpha() and phrase.endswith("ing"))  # everyday verbs, such as "cutting"
         and not phrase.lower().startswith(("no ", "absent ", "absence ", "lack "))
         and not _NO_SYMPTOM.search(phrase)
     )

@@ -1,18 +1,25 @@
 """Cues of forms: tick boxes, signs and scores."""
 
-from visitscore_contracts.notes.marks import HYPOTHETICAL, NO, Marks
+from visitscore_contracts.notes.marks import IF, NO, Marks
 from visitscore_contracts.notes.reader import Note
 from visitscore_contracts.notes.roles import any_of, grammar, skip
 from visitscore_contracts.notes.scope import label_start, subject_span
 
-_LONGEST_LINE = 80
-_ASKS = any_of("<colon><dash><question>")
+_LONGEST_LINE = 80  # tokens
 _WORD, _COLON, _NEWLINE, _NO = any_of("<word><colon><newline><no>")
+_ASKS = any_of("<colon><dash><question>")
+_AFTER_ITEM = any_of("<comma><colon>")
+_BEFORE_SIGN = any_of("<end><comma><colon>")
+
 _ENDS_ANSWER = grammar("[<end><comma><close>] | <word> <colon>")
+_SIGN_AHEAD = grammar("[^<end>]{1,12}? [<minus><plus>] <word>")
+_SIGN_BEHIND = grammar("[<minus><plus>] <word> [^<end>]* $")
+_SIGNED = "[<word><slash><filler>]{1,7}"
+_SIGNED_ITEM = grammar(_SIGNED)
+_SPACED_MINUS = grammar(f"{_SIGNED} <comma>? (?: <plus> | <dash> (?P<denied> {_SIGNED} ) )")
 _OPTION = grammar("[<phrase><or><and><change><aside><when>]{1,12}")
-_SIGNED_LINE = grammar("[^<end>]{1,12}? [<minus><plus>] <word>")
 _BOX_FIRST = grammar("""
-    (?: [<end><colon>] (?: <number> [<stop><close>] | [<bullet><dash>] )? ) [<box>] [^<newline>]* $
+    [<end><colon>] (?: <number> [<stop><close>] | [<bullet><dash>] )? [<box>] [^<newline>]* $
 """)
 _ENDS_WITH_BOX = grammar("[^<newline><page>]* (?<=[<box>]) [<newline><page>]")
 
@@ -27,16 +34,22 @@ def read_zero(note: Note, marks: Marks, start: int, end: int) -> int:
 def read_minus(note: Note, marks: Marks, start: int, end: int) -> int:
     """Reads "+cough -fever". Alone at the start of a line, the sign is a bullet."""
     roles = note.roles
-    before = roles[start - 1]
-    signed = _SIGNED_LINE.match(roles, end) or _SIGNS.search(roles, max(start - 6, 0), start)
-    if signed or before in _AFTER_ITEM:
+    signed = _SIGN_AHEAD.match(roles, end) or _SIGN_BEHIND.search(roles, max(start - 6, 0), start)
+    if signed or roles[start - 1] in _AFTER_ITEM:
         marks.add(end, skip(_SIGNED_ITEM, roles, end, len(roles)), NO)
     return end
 
 
-_SIGNS = grammar("[<minus><plus>] <word> [^<end>]* $")
-_SIGNED_ITEM = grammar("[<word><slash><filler>]{1,7}")
-_AFTER_ITEM = any_of("<comma><colon>")
+def read_plus(note: Note, marks: Marks, start: int, end: int) -> int:
+    """Reads "+ cough, - fever", where only the plus shows that the dashes are signs."""
+    roles = note.roles
+    if roles[start - 1] not in _BEFORE_SIGN:
+        return end
+    while item := _SPACED_MINUS.match(roles, end):
+        if item["denied"]:
+            marks.add(*item.span("denied"), NO)
+        end = item.start("denied") if item["denied"] else item.end()
+    return end
 
 
 def read_empty_box(note: Note, marks: Marks, start: int, end: int) -> int:
@@ -44,9 +57,9 @@ def read_empty_box(note: Note, marks: Marks, start: int, end: int) -> int:
     roles = note.roles
     line = max(start - _LONGEST_LINE, 0)
     line = max(roles.rfind(_NEWLINE, line, start), line)
-    box_first = _BOX_FIRST.search(roles, line, end) is not None
+    leads = roles[end] == _WORD and roles[start - 1] != _COLON
     if _ENDS_WITH_BOX.match(roles, end, end + _LONGEST_LINE) and not (
-        box_first and roles[end] == _WORD and roles[start - 1] != _COLON
+        leads and _BOX_FIRST.search(roles, line, end)
     ):
         marks.add(*subject_span(note, start), NO)
         return end
@@ -56,5 +69,7 @@ def read_empty_box(note: Note, marks: Marks, start: int, end: int) -> int:
 
 
 def read_unanswered(note: Note, marks: Marks, start: int, end: int) -> int:
-    marks.add(*subject_span(note, start), HYPOTHETICAL)
+    """Reads "Falls: not assessed", which neither affirms nor denies."""
+    if note.roles[end] != _WORD:
+        marks.add(*subject_span(note, start), IF)
     return end

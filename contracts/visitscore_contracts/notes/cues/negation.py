@@ -4,126 +4,93 @@ from visitscore_contracts.notes.layout import TITLE
 from visitscore_contracts.notes.marks import NO, NO_ENDING, NO_FINDING, Marks
 from visitscore_contracts.notes.reader import Note
 from visitscore_contracts.notes.roles import any_of, grammar, skip
-from visitscore_contracts.notes.scope import LONGEST_SCOPE, clause_end, subject_span
+from visitscore_contracts.notes.scope import clause_end, subject_span
 from visitscore_contracts.notes.sections import list_end
 
-_WORD, _COLON, _DENIES, _CHANGE, _NEWLINE = any_of("<word><colon><denies><change><newline>")
+_WORD, _COLON, _DASH, _DENIES, _CHANGE = any_of("<word><colon><dash><denies><change>")
 _ASKS = any_of("<colon><dash><question><minus>")
+_NOT_YET = any_of("<until><if>")
 _NOUN = any_of("<noun>")
-_PLAIN_LIST = grammar("""
-    <filler>* <word> [<word><filler><or><comma><slash><in>]{0,99}+ (?=[<end>])
-""")
+_STARTS_ITEM = any_of("<phrase><change>")
+
+_PLAIN_LIST = grammar(
+    "<filler>{0,9} <word> [<word><filler><or><comma><slash><in>]{0,99}+ (?=[<end>])"
+)
 # What stands between a cue and the first thing that it denies: "denies that she has had any".
 _LEAD = grammar("""
-    [<filler><article><subject><be><has><shows><reports><takes><seen><to><for><in><aside><family>]*
+    [<filler><article><subject><be><has><verb><shows><reports><positive><takes><seen><to><for><in>
+     <aside><family>]{0,12}
 """)
-_ANSWER = grammar("""
-    [<filler><seen><state>]* (?: [<end><comma><close><open><but><when><box><dash>] | <and> )
-""")
-_ANSWER_GOES_ON = grammar("[<filler><seen>]* [<aside><in><for>]")
-_NEXT_LABEL = grammar("[<phrase>]{1,4} [<colon><question>]")
 _INTRODUCES = grammar("""
-    [<filler><article><for><to><has><shows><takes><aside>]* <word>?? <colon> <newline>
-    | [<filler><article><for><to><has><shows><takes><aside>]* (?P<inline> [<colon><dash>] )
-    | [<filler><for>]* <newline> (?=[<bullet><dash><minus>])
+    [<filler><article><for><to><has><shows><reports><takes><aside>]{0,7}
+        (?: <word>?? <colon> <newline> | (?P<inline> [<colon><dash>] ) )
+    | [<filler><for>]{0,7} <newline> (?=[<bullet><dash><minus>])
 """)
 _LINES = grammar("(?: <number> [<stop><close>] | [<bullet><dash><minus>] )? ([^<newline>]+)")
-_ASIDE = grammar("(?: <change>+ | [<aside><when>] ) [^<comma><or><close>]* | <relative>")
-_CHANGE_WORDS = grammar("<change>*")
+_ASIDE = grammar("(?: <change>+ | [<aside><when><for>] ) [^<comma><or><close>]* | <relative>")
+_SEPARATOR = grammar("[<comma><or>]")
 _TO_COMMA = grammar("[^<comma>]*")
-_CANCELLED = grammar(
-    "[<filler><be><has><to><but>]{0,5} ([<gone><excluded><withheld><free><denies>])\\1*"
+_TROUBLE = grammar("<trouble>")
+
+_ANSWER = grammar(
+    "[<filler><seen><state>]{0,7} [<end><comma><close><open><but><when><box><dash><and>]"
 )
-_NOT_THERE = grammar(
-    "[<filler><be><shows><to>]* [<seen><state>]* [<seen>] (?! [<filler><article>]* [<noun>] )"
-)
+_ANSWER_GOES_ON = grammar("[<filler><seen>]{0,7} [<aside><in><for>]")
+_NEXT_LABEL = grammar("[<phrase>]{1,4} [<colon><question>] (?= (?P<answer> <no> [<end>] )? )")
+
+_CANCELLED = grammar("""
+    [<filler><be><has><to><but>]{0,5} ([<gone><excluded><withheld><free><denies>]) \\1{0,4}
+    | [<phrase><takes><shows>]{0,4} <without>
+""")
+_NOT_THERE = grammar("""
+    [<filler><be><shows><to>]{0,6} <seen>{1,2}+ (?! [<filler><article>]{0,4} [<noun>] )
+""")
 _PASSES_ON = grammar("""
-    [<filler><be><to><subject>]* [<has><shows><reports><takes><seen><article><in><aside>]
+    [<filler><be><to><subject>]{0,7} [<has><shows><reports><positive><takes><seen><article><in><aside>]
 """)
 _NEXT_WORD = grammar("""
-    [<filler><be><mild><severe>]* [<noun><change><verb>]
-    (?: (?: <comma> <word> )* <comma>? <or> <filler>* <word> )*
+    [<filler><be><mild><severe>]{0,7} [<noun><change><verb>]
+    (?: (?: <comma> <word> ){0,9} <comma>? <or> <filler>{0,3} <word> ){0,9}
 """)
-_PASSIVE = grammar("[<be>] <filler>* $")
-_OBJECT = grammar("[<filler><article>]* [<noun><mild><severe>]")
 _ONE_ITEM = grammar("[<phrase><or>]{1,12}")
+_PASSIVE = grammar("[<be>] <filler>* $")
+_OBJECT = grammar("""
+    [<filler><article>]{0,7} [<noun><mild><severe>]
+    | <filler>{0,7} [<has><shows><takes><pronoun><change><family>]
+""")
 
 
 def read_no(note: Note, marks: Marks, start: int, end: int) -> int:
     """Reads "no" and "denies", ahead of a list or as the answer to a label."""
     roles = note.roles
-    asked = roles[start - 1] in _ASKS
     if plain := _PLAIN_LIST.match(roles, end):  # most cues, so worth a short cut
         marks.add(end, plain.end(), NO)
-    elif _is_answer(note, start, end, asked=asked):
+    elif _is_answer(note, start, end):
         marks.add(*subject_span(note, start), NO)
     else:
-        deny_ahead(note, marks, end, resumes=roles[start] == _DENIES)
+        _deny_ahead(note, marks, end, resumes=roles[start] == _DENIES)
+    if roles[start - 1] == _COLON:  # Falls: no recent falls
+        again = note.find_word(start - 2, end, end + 4)
+        if again and marks[again] & NO:
+            marks.add(*subject_span(note, start), NO)
     return end
-
-
-def _is_answer(note: Note, start: int, end: int, *, asked: bool) -> bool:
-    roles = note.roles
-    if _ANSWER.match(roles, end, end + 8):
-        return asked or not _INTRODUCES.match(roles, end, end + 8)
-    if not asked:
-        return False
-    if label := _NEXT_LABEL.match(roles, end):  # Fever: no Cough: yes
-        return label.end() == end + 2 or note.cases[end] == TITLE
-    return _ANSWER_GOES_ON.match(roles, end, end + 8) is not None and roles[start] != _DENIES
-
-
-def deny_ahead(note: Note, marks: Marks, start: int, *, resumes: bool = False) -> None:
-    """Denies the clause at `start`, or each line of the list that it introduces."""
-    roles = note.roles
-    opening = _INTRODUCES.match(roles, start, start + 8)
-    if opening is None:
-        _deny_clause(note, marks, start, resumes=resumes)
-    elif opening["inline"]:
-        _deny_clause(note, marks, opening.end(), resumes=True)
-    else:
-        last = list_end(note, opening.end() - 1, labelled=False)
-        for line in _LINES.finditer(roles, opening.end(), last):
-            if roles[line.start(1)] in _STARTS_ITEM:
-                _deny_clause(note, marks, line.start(1), resumes=True)
-            else:
-                break
-
-
-_STARTS_ITEM = any_of("<phrase><change>")
-
-
-def _deny_clause(note: Note, marks: Marks, start: int, *, resumes: bool) -> None:
-    roles = note.roles
-    first = skip(_LEAD, roles, start, start + 12)
-    end = clause_end(note, first)
-    bits = NO
-    # An aside is not denied ("no nausea on levodopa"), but the list goes on after it.
-    for aside in _ASIDE.finditer(roles, first, end):
-        at = aside.start()
-        if at < start:
-            continue
-        marks.add(start, at + (roles[at] == _CHANGE), bits)
-        start, bits = aside.end(), NO_FINDING
-        if at == first and roles[at] == _CHANGE:  # no change in tremor or gait
-            start = skip(_TO_COMMA, roles, start, end) if resumes else end
-    marks.add(start, end, bits)
 
 
 def read_not(note: Note, marks: Marks, start: int, end: int) -> int:
     """Reads "not", which denies one word unless a verb such as "have" passes it on."""
     roles = note.roles
-    limit = end + LONGEST_SCOPE
-    if cancelled := _CANCELLED.match(roles, end):  # not ruled out, do not stop
+    if cancelled := _CANCELLED.match(roles, end):  # not ruled out; cannot sleep without
         return cancelled.end()
-    if _NOT_THERE.match(roles, end, end + 10) or (
-        roles[start - 1] in _ASKS and _ANSWER.match(roles, end, end + 2)
+    if _INTRODUCES.match(roles, end):
+        _deny_ahead(note, marks, end)
+    elif _NOT_THERE.match(roles, end) or (
+        roles[start - 1] in _ASKS and _ANSWER.match(roles, end, end + 1)
     ):
         marks.add(*subject_span(note, start), NO)
-    elif _PASSES_ON.match(roles, end, end + 8):
-        deny_ahead(note, marks, end)
+    elif _PASSES_ON.match(roles, end):
+        _deny_ahead(note, marks, end)
     else:
-        marks.add(end, skip(_NEXT_WORD, roles, end, limit), NO)
+        marks.add(end, skip(_NEXT_WORD, roles, end, len(roles)), NO)
     return end
 
 
@@ -143,20 +110,20 @@ def read_gone(note: Note, marks: Marks, start: int, end: int) -> int:
     """Reads "absent" and "resolved", which mostly follow their finding."""
     roles = note.roles
     first, last = subject_span(note, start)
-    if roles[end] in _NOUN and (first == last or roles[start - 1] in _ASKS):
-        if not _is_answer(note, start, end, asked=roles[start - 1] in _ASKS):
-            marks.add(end, skip(_ONE_ITEM, roles, end, len(roles)), NO)
-            return end
-    marks.add(first, last, NO_FINDING)
+    leads = roles[end] in _NOUN and (first == last or roles[start - 1] in _ASKS)
+    if roles[end] == _COLON:
+        _deny_ahead(note, marks, end)
+    elif leads and not _is_answer(note, start, end):
+        marks.add(end, skip(_ONE_ITEM, roles, end, len(roles)), NO)
+    elif roles[first - 1] not in _NOT_YET:  # until the fever has resolved
+        marks.add(first, last, NO_FINDING)
     return end
 
 
 def read_excluded(note: Note, marks: Marks, start: int, end: int) -> int:
     """Reads "ruled out" and "denied", which are active or passive."""
-    if has_object(note, start, end) and not _is_answer(
-        note, start, end, asked=note.roles[start - 1] in _ASKS
-    ):
-        deny_ahead(note, marks, end, resumes=True)
+    if has_object(note, start, end) and not _is_answer(note, start, end):
+        _deny_ahead(note, marks, end, resumes=True)
     else:
         marks.add(*subject_span(note, start), NO)
     return end
@@ -165,9 +132,9 @@ def read_excluded(note: Note, marks: Marks, start: int, end: int) -> int:
 def has_object(note: Note, start: int, end: int) -> bool:
     """Whether a verb acts on what follows it, not on what came before."""
     roles = note.roles
-    if _INTRODUCES.match(roles, end, end + 8) and roles[end] != _DASH:
+    if _INTRODUCES.match(roles, end) and roles[end] != _DASH:
         return True
-    if not _OBJECT.match(roles, end, end + 8) and not _HAVING.match(roles, end, end + 8):
+    if not _OBJECT.match(roles, end):
         return False
     if _PASSIVE.search(roles, max(start - 3, 0), start):
         first, last = subject_span(note, start)
@@ -175,5 +142,47 @@ def has_object(note: Note, start: int, end: int) -> bool:
     return True
 
 
-_DASH = any_of("<dash>")[0]
-_HAVING = grammar("<filler>* [<has><shows><takes><pronoun><change><family>]")
+def _is_answer(note: Note, start: int, end: int) -> bool:
+    roles = note.roles
+    asked = roles[start - 1] in _ASKS
+    if _ANSWER.match(roles, end):
+        return asked or not _INTRODUCES.match(roles, end)
+    if not asked:
+        return False
+    if label := _NEXT_LABEL.match(roles, end):  # Fever: no Cough: yes
+        return bool(label["answer"]) or label.end() == end + 2 or note.cases[end] == TITLE
+    return _ANSWER_GOES_ON.match(roles, end) is not None and roles[start] != _DENIES
+
+
+def _deny_ahead(note: Note, marks: Marks, start: int, *, resumes: bool = False) -> None:
+    """Denies the clause at `start`, or each line of the list that it introduces."""
+    roles = note.roles
+    opening = _INTRODUCES.match(roles, start)
+    if opening is None:
+        _deny_clause(note, marks, start, resumes=resumes)
+    elif opening["inline"]:
+        _deny_clause(note, marks, opening.end(), resumes=True)
+    else:
+        last = list_end(note, opening.end() - 1, labelled=False)
+        for line in _LINES.finditer(roles, opening.end(), last):
+            if roles[line.start(1)] not in _STARTS_ITEM:
+                break
+            _deny_clause(note, marks, line.start(1), resumes=True)
+
+
+def _deny_clause(note: Note, marks: Marks, start: int, *, resumes: bool) -> None:
+    """Denies a list, less its asides. It `resumes` after "change in tremor," if it is a review."""
+    roles = note.roles
+    first = skip(_LEAD, roles, start, len(roles))
+    end = clause_end(note, first)
+    bits = NO_FINDING if _TROUBLE.search(roles, first, end) else NO
+    for aside in _ASIDE.finditer(roles, first, end):
+        at = aside.start()
+        if at < start:
+            continue
+        marks.add(start, at + (roles[at] == _CHANGE), bits)
+        start, bits = aside.end(), NO_FINDING
+        if roles[at] == _CHANGE and not _SEPARATOR.search(roles, first, at):
+            # No change in tremor or gait.
+            start = skip(_TO_COMMA, roles, start, end) if resumes else end
+    marks.add(start, end, bits)

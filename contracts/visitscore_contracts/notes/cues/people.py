@@ -16,13 +16,14 @@ _THEIR_CLAUSE = grammar("""
 """)
 # "Her mother reports a cough" is about the patient, and so is "lives with his wife, has falls".
 _INFORMANT = grammar("""
-    (?: [<and><or>] <article>? <relative>+ | <and> <subject> )?
+    (?: [<and><or>] <article>? <relative>+ | <and> <article>? <subject> )?
     [<filler><be><has><not><who>]* [<reports><informs><denies><excluded><seen>]
     (?! <filler>* <to> <has> )
-    | [<colon><comma>] <subject> | <filler>* <word> [<to><in><for><aside>]? <subject>
+    | [<colon><comma>] <article>? <subject>
+    | <filler>* <word> [<to><in><for><aside>]? <article>? <subject>
 """)
-_COMPANION = grammar("[<aside><when><to><for><informs><reports>] [<article><filler><patient>]* $")
-_DESCRIBED = grammar("<comma>? <who> | <when>")
+_COMPANION = grammar("[<aside><when><to><for><informs>] [<article><filler><patient>]* $")
+_DESCRIBED = grammar("<comma>? <who> | <with>")
 _OWNER = grammar("(?P<link> <in> | [<colon><dash><open>] ) [<article><filler><number><patient>]* $")
 _ENDS_ITEM = grammar(
     "[<end><comma><close><and><but><open><slash>] | [<in><aside><filler>]+ <number>"
@@ -32,7 +33,10 @@ _BACK_TO_PATIENT = grammar("""
     [<end><but><comma>] <article>? (?: <patient> | (?P<pronoun> <pronoun> ) )
     (?! [^<end>]{0,12} [<relative><family>] )
 """)
-_NOTHING_TO_TELL = grammar("[<filler><be>]* [<gone><non><state>] <word>? <comma>")
+_NOTHING_TO_TELL = grammar("""
+    [<filler><be>]{0,4} [<gone><non><state>] <word>? <comma>
+    | <colon> (?: [<no><gone><unanswered>] | <non> <word> ) [<filler><seen>]{0,3} [<end>]
+""")
 
 
 def read_relative(note: Note, marks: Marks, start: int, end: int) -> int:
@@ -52,6 +56,8 @@ def read_relative(note: Note, marks: Marks, start: int, end: int) -> int:
 def read_family(note: Note, marks: Marks, start: int, end: int) -> int:
     """Reads "family history", as a heading or in a sentence."""
     roles = note.roles
+    if _NOTHING_TO_TELL.match(roles, end):
+        return end
     if heads_list(note, start, end):
         last = list_end(note, end, labelled=True)
         for subject in _BACK_TO_PATIENT.finditer(roles, end + 1, last):
@@ -60,9 +66,9 @@ def read_family(note: Note, marks: Marks, start: int, end: int) -> int:
                 last = subject.start()
                 break
         marks.add(end, last, FAMILY)
-    elif not _NOTHING_TO_TELL.match(roles, end, end + 6):
+    else:
         last = skip(_THEIR_CLAUSE, roles, end, end + LONGEST_SCOPE)
         if last == end:  # tremor runs in the family
-            end, last = subject_span(note, start)
+            marks.add(*subject_span(note, start), FAMILY)
         marks.add(end, last, FAMILY)
-    return start + 1
+    return end
