@@ -91,6 +91,22 @@ def build_parser() -> ArgumentParser:
     )
     score.add_argument("--workers", type=_positive, metavar="N", help="default: one for each core")
 
+    annotate = command("annotate", "Find the sections, symptoms and drugs of each note", "table")
+    annotate.add_argument(
+        "--out", type=Path, required=True, metavar="OUT.jsonl", help="the results"
+    )
+    annotate.add_argument("--column", default="text", metavar="NAME", help="default: text")
+    annotate.add_argument("--language", choices=["en", "es"], default="en", help="default: en")
+    for kind in ("symptom", "medication"):
+        annotate.add_argument(
+            f"--{kind}-terms",
+            type=Path,
+            action="append",
+            default=[],
+            metavar="FILE",
+            help=f"further {kind}s, one a line",
+        )
+
     return parser
 
 

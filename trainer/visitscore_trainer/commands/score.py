@@ -1,17 +1,13 @@
 """`visitscore score`: one result for each row of a table."""
 
-import os
 import signal
 import sys
 from functools import partial
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from visitscore_contracts.errors import PackageError, VisitscoreError
+from visitscore_contracts.errors import PackageError
 from visitscore_contracts.folder import Release, read_releases
-from visitscore_contracts.visit import Limits
-from visitscore_trainer.commands.reading import read_options
+from visitscore_trainer.commands.reading import read_limits, read_options
 from visitscore_trainer.scoring.file import score_file
 from visitscore_trainer.scoring.workers import available_cores, map_batches
 from visitscore_trainer.terminal import progress_of
@@ -36,7 +32,7 @@ def run(
             file,
             out,
             options=options,
-            limits=_limits(),
+            limits=read_limits(),
             mapper=partial(map_batches, workers=workers or available_cores()),
             notify=progress_of(file.name),
         )
@@ -61,14 +57,3 @@ def _exported(folder: Path, study: str) -> list[Release]:
         others = f'; it has "{min(held)}"' if held else ""
         raise PackageError(f'{folder} holds no model of the study "{study}"{others}')
     return releases
-
-
-def _limits() -> Limits:
-    variables = {name: f"VISITSCORE_{name.upper()}" for name in Limits.model_fields}
-    try:
-        return Limits.model_validate(
-            {name: os.environ[v] for name, v in variables.items() if v in os.environ}
-        )
-    except ValidationError as error:
-        variable = variables[str(error.errors()[0]["loc"][0])]
-        raise VisitscoreError(f"{variable} must be a whole number above 0") from None
