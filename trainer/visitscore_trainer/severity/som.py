@@ -9,7 +9,7 @@ from visitscore_contracts.result import DECIMALS
 from visitscore_trainer.severity.items import Floats
 
 MIN_PATIENTS_A_CELL = 5
-_FINAL_RADIUS = 0.3
+_FINAL_RADIUS = 0.15
 # Far above rounding error and far below any real difference: equal cells go to the first.
 _TIE_BREAK = 1e-11
 
@@ -56,7 +56,7 @@ def fit_map(burdens: Floats, *, size: int, epochs: int) -> SelfOrganisingMap:
     cells = np.zeros(len(rows), np.intp)
     totals = np.zeros((size**2, rows.shape[1]))
     totals[0] = rows.sum(axis=0)
-    for radius in np.geomspace(size / 2, _FINAL_RADIUS, epochs):
+    for radius in np.geomspace(size / 4, _FINAL_RADIUS, epochs):
         terms = np.vstack([-2 * codebook.T, (codebook**2).sum(axis=1)]).astype(np.float32)
         nearest = _argmin_of_product(quick_rows, terms)
         # Few patients change cell in an epoch, so the totals are corrected and not summed afresh.
@@ -69,11 +69,25 @@ def fit_map(burdens: Floats, *, size: int, epochs: int) -> SelfOrganisingMap:
         cells = nearest
         pooled = np.maximum(np.exp(-steps / (2 * radius**2)), 1e-200) @ totals
         codebook = pooled[:, :-1] / pooled[:, -1:]
-    for cell in np.flatnonzero(totals[:, -1] < MIN_PATIENTS_A_CELL):
+    settled = [_settle(vector, burdens, cells == cell) for cell, vector in enumerate(codebook)]
+    return SelfOrganisingMap(size, np.round(settled, DECIMALS))
+
+
+def _settle(vector: Floats, burdens: Floats, members: NDArray[np.bool_]) -> Floats:
+    """A cell's final answers: a mean of its patients in which the unusual ones count for less.
+
+    This is one step of Weiszfeld's towards the point of least mean distance.
+    """
+    settled: Floats
+    if members.sum() < MIN_PATIENTS_A_CELL:
         # Left alone, such a cell could spell out one patient's answers.
-        closest = np.linalg.norm(burdens - codebook[cell], axis=1).argsort(kind="stable")
-        codebook[cell] = burdens[closest[:MIN_PATIENTS_A_CELL]].mean(axis=0)
-    return SelfOrganisingMap(size, codebook.round(DECIMALS))
+        closest = np.linalg.norm(burdens - vector, axis=1).argsort(kind="stable")
+        settled = burdens[closest[:MIN_PATIENTS_A_CELL]].mean(axis=0)
+    else:
+        distances = np.linalg.norm(burdens[members] - vector, axis=1)
+        weights = 1 / np.maximum(distances, distances.mean() / 2 + 1e-9)
+        settled = weights @ burdens[members] / weights.sum()
+    return settled
 
 
 def principal_axes(points: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
