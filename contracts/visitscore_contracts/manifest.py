@@ -18,6 +18,14 @@ class KeyColumns(Document):
     time: str | None = None
 
 
+class Target(Document):
+    """The training table's column of outcomes or labels, so that recorded ones can be appended."""
+
+    column: str
+    yes: str | None = None
+    no: str | None = None
+
+
 class Population(Document):
     """The training visits in aggregate: what live traffic is compared with."""
 
@@ -44,6 +52,7 @@ class Manifest(Document):
     """What to call a field in front of a clinician, where its name will not do."""
     reads_history: bool = False
     keys: KeyColumns = KeyColumns()
+    target: Target | None = None
     visit_order: tuple[str, ...] = ()
     """Patterns that order a file's visits by name."""
     derivations: Derivations = Derivations()

@@ -24,6 +24,7 @@ class Model:
     def __init__(self, package: Package, version: str = "unregistered") -> None:
         self.manifest = package.manifest
         self.digest = package.digest
+        self.files = package.files
         self.ref = ModelRef(self.manifest.name, version)
         self.predictor = predictor_type(self.manifest.kind)(package, self.ref)
         self._conditions = tuple(self.manifest.applies_to.items())

@@ -18,6 +18,8 @@ from visitscore_contracts.visit import Visit
 
 RULES = "rules.json"
 VOCABULARY = "vocabulary.json"
+ANNOTATION = "annotation.json"
+"""Rules with both lexicons, for showing a note's findings. Scoring never reads them."""
 
 
 class ViewTerms(msgspec.Struct, frozen=True):

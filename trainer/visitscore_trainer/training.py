@@ -21,6 +21,7 @@ from visitscore_contracts.visit import Visit
 from visitscore_trainer.cohort import Cohort, load_cohort
 from visitscore_trainer.errors import DataError
 from visitscore_trainer.folds import FOLDS, FoldRule
+from visitscore_trainer.journal_parts import annotation_files, target_of
 from visitscore_trainer.learner import Evaluation, Fitted, Learner, Rows, learner_type
 from visitscore_trainer.preparation.packaging import derivations_for, source_probes
 from visitscore_trainer.settings import ModelSettings
@@ -91,8 +92,10 @@ def train_model(
     measured = {
         "metrics": {k: float(v) for k, v in evaluation.metrics.items() if math.isfinite(v)},
         "population": _population(patients, visits, final, held_out),
+        "target": target_of(kind, settings, cohort),
     }
-    package = Package.seal(package.manifest.model_copy(update=measured), package.files)
+    files = {**package.files, **annotation_files(settings)}
+    package = Package.seal(package.manifest.model_copy(update=measured), files)
     load_model(package, "unregistered")
     return Training(
         settings=settings,

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from visitscore_contracts.spreadsheet import MARK_COLUMN, restore
 from visitscore_trainer.errors import DataError
 from visitscore_trainer.read_options import ReadOptions
 from visitscore_trainer.table.cells import Table
@@ -58,9 +59,18 @@ def _raw_chunks(path: Path, options: ReadOptions) -> Iterator[Table]:
     try:
         if not path.stat().st_size and path.is_file():
             raise DataError(f"{path.name} is empty")
-        yield from _READERS.get(path.suffix.lower(), read_delimited)(path, options)
+        yield from map(_restored, _READERS.get(path.suffix.lower(), read_delimited)(path, options))
     except OSError as error:
         raise DataError(f"cannot read {path}: {error.strerror or error}") from error
+
+
+def _restored(chunk: Table) -> Table:
+    """A journal's export without the apostrophes that keep a spreadsheet from running its cells."""
+    if MARK_COLUMN not in chunk.frame.columns:
+        return chunk
+    marked = [cells for cells in chunk.frame if cells.str.contains("'", literal=True).any()]
+    chunk = chunk.with_columns({cells.name: [c and restore(c) for c in cells] for cells in marked})
+    return replace(chunk, frame=chunk.frame.rename(restore))
 
 
 def _numerals(path: Path, options: ReadOptions, verbatim: Collection[str]) -> Numerals:
