@@ -19,6 +19,7 @@ class GraphBuilder:
         self._inputs: list[onnx.ValueInfoProto] = []
         self._constants: list[onnx.TensorProto] = []
         self._nodes: list[onnx.NodeProto] = []
+        self._opsets = {"": OPSET}
 
     def input(self, name: str, dtype: DTypeLike, shape: Sequence[int | str]) -> str:
         element = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
@@ -41,6 +42,15 @@ class GraphBuilder:
         self._nodes.append(onnx.helper.make_node(operator, inputs, names, **attributes))
         return names
 
+    def embed(self, model: onnx.ModelProto, source: str) -> list[str]:
+        """Adds a converted model that has one input, and returns its outputs."""
+        graph = onnx.compose.add_prefix(model, f"embedded_{len(self._nodes)}_").graph
+        self._nodes.append(onnx.helper.make_node("Identity", [source], [graph.input[0].name]))
+        self._nodes += graph.node
+        self._constants += graph.initializer
+        self._opsets = {opset.domain: opset.version for opset in model.opset_import} | self._opsets
+        return [output.name for output in graph.output]
+
     def build(self, **outputs: str) -> bytes:
         """The serialised model, whose outputs come in the order given."""
         names = {tensor: name for name, tensor in outputs.items()}
@@ -49,8 +59,7 @@ class GraphBuilder:
             node.output[:] = [names.get(tensor, tensor) for tensor in node.output]
         results = [onnx.helper.make_empty_tensor_value_info(name) for name in outputs]
         graph = onnx.helper.make_graph(self._nodes, "model", self._inputs, results, self._constants)
-        model = onnx.helper.make_model(
-            graph, opset_imports=[onnx.helper.make_opsetid("", OPSET)], ir_version=IR_VERSION
-        )
+        opsets = [onnx.helper.make_opsetid(*opset) for opset in sorted(self._opsets.items())]
+        model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
         serialised: bytes = onnx.shape_inference.infer_shapes(model).SerializeToString()
         return serialised
