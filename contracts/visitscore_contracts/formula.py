@@ -42,7 +42,7 @@ class Formula:
             self.calculate = self._compile(ast.parse(text.strip(), mode="eval").body)
         except (SyntaxError, RecursionError, MemoryError, OverflowError):
             raise ValueError(
-                "is not a formula; write a column whose name has spaces in quotes"
+                "is not a formula; put a column's name in quotes if it is not one plain word"
             ) from None
         if not self.columns:
             raise ValueError("names no column")

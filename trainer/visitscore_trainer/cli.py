@@ -64,6 +64,12 @@ def build_parser() -> ArgumentParser:
     init = command("init", "Write a commented study file from a table's columns", "table")
     init.add_argument("--out", type=Path, metavar="STUDY.toml", help="default: named after FILE")
 
+    prepare = command("prepare", "Write a study's merged, joined and derived table", "only")
+    prepare.add_argument("study_file", type=Path, metavar="STUDY.toml", help="the study file")
+    prepare.add_argument(
+        "--out", type=_results_file, required=True, help="ends in .jsonl, .csv or .parquet"
+    )
+
     train = command("train", "Fit, evaluate and register a study's models", "study file", "only")
     train.add_argument("--no-report", action="store_true", help="skip the HTML report")
 

@@ -93,19 +93,12 @@ def _json_lines(outcomes: Sequence[Outcome]) -> bytes:
 
 
 def _visits(batch: Batch) -> Iterator[Visit | InvalidVisitError]:
-    def observed(row: Row) -> dict[str, Any]:
-        return dict(zip(batch.columns, row.cells, strict=True))
-
+    columns = batch.columns
     histories = {
-        patient: [
-            PastVisit(
-                visit_id=row.visit and row.visit[:256], time=row.time, observations=observed(row)
-            )
-            for row in timeline
-        ]
+        patient: [_past_visit(row, columns) for row in timeline]
         for patient, timeline in batch.timelines.items()
     }
-    earlier = {row.line: n for rows in batch.timelines.values() for n, row in enumerate(rows)}
+    earlier = {line: n for rows in batch.timelines.values() for line, n in _count_earlier(rows)}
     for row in batch.rows:
         if row.fault:
             yield InvalidVisitError("row", row.fault)
@@ -115,9 +108,25 @@ def _visits(batch: Batch) -> Iterator[Visit | InvalidVisitError]:
                 patient_id=row.patient,
                 visit_id=row.visit,
                 time=row.time,
-                observations=observed(row),
+                observations=dict(zip(columns, row.cells, strict=True)),
                 # A timeline stops just past the limit, so a later row gets it all and is refused.
                 previous=histories[row.patient][: earlier.get(row.line)] if row.has_history else [],
             )
         except ValidationError as error:
             yield explain(error)
+
+
+def _past_visit(row: Row, columns: Sequence[str]) -> PastVisit:
+    observations = dict(zip(columns, row.cells, strict=True))
+    try:
+        return PastVisit(visit_id=row.visit, time=row.time, observations=observations)
+    except ValidationError:  # Its name is too long, which is an error in its own result.
+        return PastVisit(time=row.time, observations=observations)
+
+
+def _count_earlier(timeline: Sequence[Row]) -> Iterator[tuple[int, int]]:
+    """Each row's line, and how many rows are before it. A visit's other rows are not."""
+    starts: dict[object, int] = {}
+    for place, row in enumerate(timeline):
+        identity = (row.visit, row.time) if row.visit else (row.time, row.cells)
+        yield row.line, starts.setdefault(identity, place) if row.visit or row.time else place

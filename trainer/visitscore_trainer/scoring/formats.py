@@ -7,11 +7,10 @@ import polars as pl
 
 from visitscore_contracts.flat import CellType
 from visitscore_trainer.scoring.batch import Scored
+from visitscore_trainer.table.output import spreadsheet_safe
 
 Schema: TypeAlias = Mapping[str, CellType]
 
-# A spreadsheet runs a cell that starts so. Where its separator is ";", cells start there too.
-_FORMULA = r"(^|[;\t\r\n])([\s\x22]*[=+\-@])"
 _ROW_GROUP = 50_000
 
 
@@ -22,7 +21,7 @@ def write_json_lines(file: BinaryIO, batches: Iterable[Scored], schema: Schema) 
 def write_csv(file: BinaryIO, batches: Iterable[Scored], schema: Schema) -> None:
     file.write(f"{','.join(schema)}\n".encode())
     for frame in _frames(batches, schema):
-        inert = frame.with_columns(pl.col(pl.String).str.replace_all(_FORMULA, "${1}'${2}"))
+        inert = spreadsheet_safe(frame)
         file.write(inert.write_csv(include_header=False, float_scientific=False).encode())
 
 

@@ -49,7 +49,7 @@ def _cluster(guesses: Guesses) -> Iterator[str]:
         yield f"text = [{_toml(first.name)}]"
         if others:
             yield f"# Add these too, if they are written at the visit: {_names(others)}"
-        yield "clusters = 3"
+        yield "# clusters = 3  # Without it, a number is chosen."
         yield _key("label", guesses.label, "Names and measures the clusters, and never fits them.")
 
 

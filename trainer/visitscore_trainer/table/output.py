@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all, and cells that a spreadsheet will not run."""
 
 import os
 from collections.abc import Iterator
@@ -7,7 +7,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
+import polars as pl
+
 from visitscore_trainer.errors import DataError
+
+# A spreadsheet runs a cell that starts so. Where its separator is ";", cells start there too.
+_FORMULA = r'(^|[;\t\r\n])([\s"]*[=+\-@])'
+_NEGATIVE = r"^-[0-9]*\.?[0-9]+([eE][+-]?[0-9]+)?$"
 
 
 @contextmanager
@@ -28,3 +34,12 @@ def replacing(path: Path, *, source: Path | None = None) -> Iterator[BinaryIO]:
         if path.exists():
             draft.chmod(path.stat().st_mode)
         draft.replace(path)
+
+
+def spreadsheet_safe(frame: pl.DataFrame) -> pl.DataFrame:
+    """The frame with an apostrophe before each name or text that could be taken for a formula."""
+    text = pl.col(pl.String)
+    quoted = text.str.replace_all(_FORMULA, "${1}'${2}")
+    inert = pl.when(text.str.contains(_NEGATIVE)).then(text).otherwise(quoted)
+    names = pl.DataFrame({"name": frame.columns}).select(inert).to_series()
+    return frame.with_columns(inert).rename(dict(zip(frame.columns, names, strict=True)))

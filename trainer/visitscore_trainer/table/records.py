@@ -14,7 +14,7 @@ from visitscore_trainer.table.cells import Table
 from visitscore_trainer.table.delimited import open_text
 from visitscore_trainer.table.grid import Chunker, chunk_rows, column_names
 
-_NO_OBJECT = "is not a JSON object; JSON Lines has one whole object on each line"
+_NO_OBJECT = "is not a JSON object; JSON Lines has one object a line, and null for NaN"
 _PARQUET_BUFFER = 1 << 20
 
 

@@ -1,0 +1,32 @@
+"""`visitscore prepare`: a study's files as one table, to look over or to score."""
+
+from pathlib import Path
+
+from visitscore_contracts.kinds import Kind
+from visitscore_trainer.cohort import load_cohort
+from visitscore_trainer.errors import StudyError
+from visitscore_trainer.study import read_study
+from visitscore_trainer.table.output import replacing, spreadsheet_safe
+
+
+def run(study_file: Path, only: Kind | None, out: Path) -> int:
+    study = read_study(study_file)
+    kind, *others = study.kinds(only)
+    data = study.data(kind)
+    if any(study.data(other) != data for other in others):
+        raise StudyError("the study's models have different tables; choose one with --only")
+    cohort = load_cohort(study, kind)
+    frame = (cohort.taken_from[0] if cohort.taken_from else cohort).table.frame
+    read = [data.file, *(each.file for each in (*data.append, *data.join))]
+    with replacing(
+        out, source=next((f for f in read if f.resolve() == out.resolve()), None)
+    ) as file:
+        match out.suffix.lower():
+            case ".csv":
+                spreadsheet_safe(frame).write_csv(file)
+            case ".parquet":
+                frame.write_parquet(file)
+            case _:
+                frame.write_ndjson(file)
+    print(*cohort.remarks, f"Wrote {frame.height:,} visits to {out}", sep="\n")
+    return 0
