@@ -1,23 +1,18 @@
 """Cluster membership: which group of the training notes a visit's text belongs with."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
 import msgspec
-import numpy as np
-from numpy.typing import NDArray
 
 from visitscore_contracts.graph import Graph
 from visitscore_contracts.package import Package
 from visitscore_contracts.result import DECIMALS, Answer, ClusterScore, InsufficientData, ModelRef
+from visitscore_contracts.term_counts import Counted, answer_in_runs
 from visitscore_contracts.text import Reading, TextReader, count_terms
 from visitscore_contracts.visit import Visit
 
 GRAPH = "cluster.onnx"
 CLUSTERS = "clusters.json"
-
-TERMS_SHOWN = 5
-_CELLS_A_RUN = 16_384
 
 
 class ClustersFile(msgspec.Struct, frozen=True):
@@ -25,12 +20,6 @@ class ClustersFile(msgspec.Struct, frozen=True):
     min_similarity: float
     """A text is far from everything if its cosine with every cluster's mean is under this."""
     min_terms: int
-
-
-class Counted(NamedTuple):
-    ids: NDArray[np.intp]
-    counts: NDArray[np.intp]
-    reading: Reading
 
 
 class ClusterPredictor:
@@ -50,38 +39,29 @@ class ClusterPredictor:
         return Counted(ids, counts, reading)
 
     def predict(self, encoded: Sequence[Counted | InsufficientData]) -> list[Answer]:
-        answers: list[Any] = list(encoded)
-        for places in _runs(encoded):
-            notes = [answers[place] for place in places]
-            for place, answer in zip(places, self._score(notes), strict=True):
-                answers[place] = answer
-        return answers
+        return answer_in_runs(encoded, self._graph, self._answer)
 
-    def _score(self, notes: Sequence[Counted]) -> Iterator[Answer]:
-        shape = len(notes), max(len(notes[-1].ids), TERMS_SHOWN)
-        ids, counts = np.zeros(shape, np.int64), np.zeros(shape)
-        for row, note in enumerate(notes):
-            ids[row, : len(note.ids)] = note.ids
-            counts[row, : len(note.ids)] = note.counts
-        outputs = self._graph.run(ids=ids, counts=counts)
-        names = self._reader.names
-        for note, memberships, similarity, telling, evidence in zip(
-            notes, *(output.tolist() for output in outputs), strict=True
-        ):
-            if not similarity >= self._clusters.min_similarity:
-                yield self._abstain("it is far from everything trained on", note.reading)
-                continue
-            best = memberships.index(max(memberships))
-            terms = [names[t] for t, e in zip(telling, evidence, strict=True) if e > 0]
-            yield ClusterScore(
-                model=self._ref,
-                warnings=note.reading.warnings,
-                unknown_words=note.reading.unknown_words,
-                id=best + 1,
-                name=self._clusters.names[best],
-                memberships=[round(share, DECIMALS) for share in memberships],
-                terms=list(dict.fromkeys(terms)),
-            )
+    def _answer(
+        self,
+        reading: Reading,
+        memberships: list[float],
+        similarity: float,
+        telling: list[int],
+        evidence: list[float],
+    ) -> Answer:
+        if not similarity >= self._clusters.min_similarity:
+            return self._abstain("it is far from everything trained on", reading)
+        best = memberships.index(max(memberships))
+        terms = [self._reader.names[t] for t, e in zip(telling, evidence, strict=True) if e > 0]
+        return ClusterScore(
+            model=self._ref,
+            warnings=reading.warnings,
+            unknown_words=reading.unknown_words,
+            id=best + 1,
+            name=self._clusters.names[best],
+            memberships=[round(share, DECIMALS) for share in memberships],
+            terms=list(dict.fromkeys(terms)),
+        )
 
     def _abstain(self, why: str, reading: Reading) -> InsufficientData:
         reason = f"the visit fits no cluster: {why}"
@@ -92,16 +72,3 @@ class ClusterPredictor:
             reason=reason,
             missing=[],
         )
-
-
-def _runs(encoded: Sequence[Counted | InsufficientData]) -> Iterator[list[int]]:
-    """The places of the notes to score, shortest first, in runs that need little padding."""
-    lengths = [(len(note.ids), i) for i, note in enumerate(encoded) if isinstance(note, Counted)]
-    run: list[int] = []
-    for length, place in sorted(lengths):
-        if run and length * len(run) > _CELLS_A_RUN:
-            yield run
-            run = []
-        run.append(place)
-    if run:
-        yield run
