@@ -15,6 +15,7 @@ class TextSettings(ModelSettings):
     text: Columns = Field((), description="The columns of free text")
     language: Literal["en", "es"] = Field("en", description="The language of the text")
     leak_words: Columns = Field((), description="Words to ignore, such as `parkinson*`")
+    drop_stop_words: bool = Field(True, description='Whether to ignore words such as "very"')
     symptom_terms: StudyPaths = Field((), description="Files of further symptom terms")
     medication_terms: StudyPaths = Field((), description="Files of further medication terms")
     min_term_patients: int = Field(
