@@ -37,8 +37,8 @@ def flatten(outcomes: Sequence[Outcome], kinds: Iterable[Kind]) -> dict[str, lis
     """The columns of `flat_schema`, with one cell an outcome. What an answer lacks is None."""
     results = [outcome if isinstance(outcome, Result) else None for outcome in outcomes]
     flat: dict[str, list[Cell]] = {
-        "patient_id": [result and result.patient_id for result in results],
-        "visit_id": [result and result.visit_id for result in results],
+        "patient_id": [result.patient_id if result else None for result in results],
+        "visit_id": [result.visit_id if result else None for result in results],
         "error": [None if isinstance(outcome, Result) else str(outcome) for outcome in outcomes],
     }
     for kind in sorted(kinds, key=KINDS.index):
@@ -46,7 +46,8 @@ def flatten(outcomes: Sequence[Outcome], kinds: Iterable[Kind]) -> dict[str, lis
         for name, _, attribute, convert in _columns(kind):
             cells = [getattr(answer, attribute, None) for answer in answers]
             flat[name] = [None if c is None else convert(c) for c in cells] if convert else cells
-    return flat | {"ignored": [result and _listed(result.ignored) for result in results]}
+    flat["ignored"] = [_listed(result.ignored) if result else None for result in results]
+    return flat
 
 
 @cache

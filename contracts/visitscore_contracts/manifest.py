@@ -82,7 +82,8 @@ class Manifest(Document):
     @property
     def accepted(self) -> list[str]:
         """The inputs' names, and those that count if sent: derived values, and the visit's name."""
-        names = [each.name for each in (*self.inputs, *self.derivations.steps)]
+        names = [field.name for field in self.inputs]
+        names += [step.name for step in self.derivations.steps]
         column = self.derivations.name_column
         return [*names, column] if column and self.derivations.looks_back else names
 

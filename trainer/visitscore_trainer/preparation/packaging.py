@@ -14,12 +14,12 @@ from visitscore_trainer.preparation.settings import RELATIVE_VISITS
 def derivations_for(cohort: Cohort, names: Sequence[str], *, of_history: bool) -> Derivations:
     """The derivations behind the columns that a model reads, none of which may look ahead."""
     for name in names:
-        if (column := cohort.table.find(name)) in (step.name for step in cohort.derivations.steps):
-            steps = cohort.derivations.behind([column or name]).steps
-            if any(step.operation == "later" for step in steps):
-                raise StudyError(f"{name} comes from a later visit, so no model may read it")
-            if column != name:
-                raise StudyError(f'write "{name}" as "{column}", as under derive')
+        column = cohort.table.find(name) or name
+        steps = cohort.derivations.behind([column]).steps
+        if any(step.operation == "later" for step in steps):
+            raise StudyError(f"{name} comes from a later visit, so no model may read it")
+        if steps and column != name:
+            raise StudyError(f'write "{name}" as "{column}", as under derive')
     derivations = cohort.derivations.behind(names)
     if not derivations.steps:
         return Derivations()

@@ -116,7 +116,7 @@ def _describe(column: Column) -> str:
     if column.content == "number":
         held = f"{np.nanmin(column.numbers):g} to {np.nanmax(column.numbers):g}"
     else:
-        common = [column.levels[i][:20] for i in np.flatnonzero(column.counts >= SEVERAL)]
+        common = [column.levels[int(i)][:20] for i in np.flatnonzero(column.counts >= SEVERAL)]
         held = ", ".join(map(_value, common[:4])) if common else "categories"
         held += " and more" if common and len(column.levels) > len(common[:4]) else ""
     blank = np.mean(column.codes < 0)

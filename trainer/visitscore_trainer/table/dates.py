@@ -106,9 +106,9 @@ class Times:
             try:
                 # A zone's abbreviation would be read by this machine's own zone, so ignore it.
                 zoneless = not re.search(r"(Z|:\d\d ?[+-]\d\d:?\d\d)$", cell)
-                return parser.parse(
-                    _SAS_CLOCK.sub(" ", cell), dayfirst=day_first, ignoretz=zoneless
-                )
+                text = _SAS_CLOCK.sub(" ", cell)
+                moment: datetime = parser.parse(text, dayfirst=day_first, ignoretz=zoneless)
+                return moment
             except (ValueError, OverflowError):
                 pass
         raise ValueError(

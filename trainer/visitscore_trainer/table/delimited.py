@@ -44,7 +44,7 @@ def open_text(path: Path, encoding: str) -> Iterator[tuple[TextIO, Callable[[], 
     try:
         with path.open(encoding="utf-8-sig" if encoding == "utf-8" else encoding, newline="") as f:
             size = os.fstat(f.fileno()).st_size
-            yield f, lambda: f.buffer.tell() / size if size else 0.0
+            yield f, lambda: os.lseek(f.fileno(), 0, os.SEEK_CUR) / size if size else 0.0
     except UnicodeError:
         raise _undecodable(path, encoding) from None
 

@@ -1,0 +1,85 @@
+"""Writes a simulated research export to export/ beside this file, or to the folder given."""
+
+import csv
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from random import Random
+
+PATIENTS = 300
+VISITS = ("SC", "BL", "V01", "V02", "V03", "V04")
+GRADES = ("no", "slight", "mild", "moderate", "severe")
+
+# Each cohort's share of the patients, its mean motor burden, and its mean non-motor burden.
+COHORTS = {
+    "PD": (40, 1.3, 0.9),
+    "GENPD": (12, 1.4, 0.9),
+    "HC": (22, -0.4, -0.2),
+    "GENUN": (12, -0.3, -0.1),
+    "SWEDD": (6, 0.4, 0.1),
+    "PRODROMAL": (8, 0.1, 1.0),
+}
+FORMS = {
+    "motor_exam": {
+        "MOT_TREMOR": "resting tremor",
+        "MOT_RIGID": "rigidity",
+        "MOT_SLOW": "bradykinesia",
+        "MOT_GAIT": "shuffling",
+        "MOT_FACE": "hypomimia",
+    },
+    "daily_living": {
+        "ADL_WRITE": "micrographia",
+        "ADL_SPEECH": "hypophonia",
+        "ADL_DRESS": "clumsiness",
+        "ADL_FREEZE": "freezing",
+    },
+    "sleep_and_smell": {
+        "SLP_DREAM": "dream enactment",
+        "SLP_WAKE": "insomnia",
+        "SLP_DAY": "drowsiness",
+        "SML_LOSS": "hyposmia",
+    },
+}
+
+
+def simulate(folder: Path) -> None:
+    random = Random(0)
+    statuses = []
+    visits = []
+    forms: dict[str, list[list[object]]] = {form: [] for form in FORMS}
+    for patient in range(3001, 3001 + PATIENTS):
+        cohort = random.choices(list(COHORTS), [share for share, *_ in COHORTS.values()])[0]
+        statuses.append([patient, cohort])
+        motor, other = (random.gauss(mean, 0.5) for mean in COHORTS[cohort][1:])
+        for number, visit in enumerate(VISITS[: random.randint(3, len(VISITS))]):
+            visits.append([patient, visit])
+            for form, items in FORMS.items():
+                burden = (other if form == "sleep_and_smell" else motor) * (1 + 0.08 * number)
+                answers = [min(max(round(random.gauss(burden, 0.8)), 0), 4) for _ in items]
+                if random.random() > 0.04:  # Some forms were never filled in.
+                    forms[form].append([len(visits), patient, visit, *answers])
+
+    folder.mkdir(parents=True, exist_ok=True)
+    random.shuffle(visits)
+    write(folder / "visits.csv", ["PATNO", "EVENT_ID"], visits)
+    write(folder / "patient_status.csv", ["PATNO", "COHORT"], statuses)
+    for form, rows in forms.items():
+        write(folder / f"{form}.csv", ["REC_ID", "PATNO", "EVENT_ID", *FORMS[form]], rows)
+    code_book = [
+        [column, answer, f"{grade} {finding}"]
+        for items in FORMS.values()
+        for column, finding in items.items()
+        for answer, grade in enumerate(GRADES)
+    ]
+    write(folder / "code_book.csv", ["column", "answer", "words"], code_book)
+
+
+def write(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([header, *rows])
+
+
+if __name__ == "__main__":
+    target = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent / "export"
+    simulate(target)
+    print(f"Wrote {PATIENTS} simulated patients to {target}")

@@ -1,0 +1,43 @@
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+
+from visitscore_trainer.cohort import load_cohort
+from visitscore_trainer.study import read_study
+from visitscore_trainer.training import train_model
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture
+def public_study(shared, tmp_path):
+    (tmp_path / "data").symlink_to(shared / "data")
+    return lambda name: read_study(Path(shutil.copy(EXAMPLES / "studies" / name, tmp_path)))
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("studies/*.toml")))
+def test_each_public_study_finds_its_columns(public_study, name):
+    study = public_study(name)
+    for kind, settings in study.models.items():
+        keys = ("attributes", "items", "text")
+        patterns = [pattern for key in keys for pattern in getattr(settings, key, ())]
+        assert load_cohort(study, kind).table.columns(patterns)
+
+
+def test_the_long_table_reproduces_the_wide_one(public_study, shared):
+    long = train_model(public_study("schizophrenia-visits.toml"), "cure")
+    wide = train_model(read_study(shared / "studies" / "schizophrenia.toml"), "cure")
+    assert len(long.cohort) == len(wide.cohort)
+    assert [a.status for a in long.held_out] == [a.status for a in wide.held_out]
+    assert long.evaluation.metrics == pytest.approx(wide.evaluation.metrics)
+
+
+def test_the_simulated_export_of_many_tables_trains(tmp_path):
+    runpy.run_path(EXAMPLES / "many-tables" / "simulate.py")["simulate"](tmp_path / "export")
+    study = Path(shutil.copy(EXAMPLES / "many-tables" / "study.toml", tmp_path))
+    training = train_model(read_study(study), "cluster")
+    assert training.package.manifest.visit_order == ("sc", "bl", "v*")
+    assert set(training.cohort.values("status")) == {"sick", "healthy", None}
+    assert training.evaluation.metrics["accuracy"] > 0.7
