@@ -47,7 +47,7 @@ class Column:
 
     @classmethod
     def read(cls, table: Table, name: str, facts: FieldSettings | None = None) -> Self:
-        cells = table.frame[table.column(name)].to_list()
+        cells = table.values(name)
         spellings = {cell: as_category(cell) for cell in set(cells)}
         levels = sorted({level for level in spellings.values() if level is not None})
         places: dict[str | None, int] = {level: i for i, level in enumerate(levels)}
@@ -94,15 +94,20 @@ class Column:
         # An assay can read "<0.01" for most patients.
         return bool(by_rows or numeric.sum() > SEVERAL * (~numeric).sum())
 
+    def check_numbers(self) -> None:
+        """A stray word among numbers is an error: it never turns them into categories."""
+        if self.content == "number":
+            self.refuse_words(f'set type = "category" under [fields."{self.name}"]')
+
     def refuse_words(self, advice: str) -> None:
         """Raises for the first cell that is neither blank nor a number."""
         rows = np.flatnonzero(np.append(np.isnan(self.numbers), False)[self.codes])
         if len(rows):
             row = int(rows[0])
-            word = self.table.frame[self.table.column(self.name)][row]
+            word = self.table.values(self.name)[row] or ""
             more = f" ({len(rows) - 1:,} more rows hold words)" if len(rows) > 1 else ""
             raise DataError(
-                f'{self.table.source}, row {self.table.lines[row]}: "{self.name}" holds numbers, '
+                f'{self.table.where(row)}: "{self.name}" holds numbers, '
                 f'but this row has "{word[:40]}"{more}; correct or empty it, or {advice}'
             )
 
@@ -114,7 +119,7 @@ class Column:
             owners = patients_per_value(codes, patients[rows], len(self.levels))
             kept = tuple(self.levels[i] for i in np.flatnonzero(owners >= SEVERAL))
             return Field(name=self.name, type="category", categories=kept)
-        self.refuse_words(f'set type = "category" under [fields."{self.name}"]')
+        self.check_numbers()
         trained, plausible = _ranges(self.numbers[codes], self.facts.range)
         return Field(name=self.name, type="number", range=trained, plausible=plausible)
 

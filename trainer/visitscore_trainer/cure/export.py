@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from pydantic import JsonValue
 from scipy.special import logit
 
 from visitscore_contracts.fields import Field
@@ -11,6 +12,8 @@ from visitscore_contracts.result import DECIMALS
 from visitscore_contracts.values import Value
 from visitscore_contracts.visit import Visit
 from visitscore_trainer.cure.estimator import MAX_LOG_ODDS, Estimator
+from visitscore_trainer.cure.grid import Floats
+from visitscore_trainer.cure.layout import Layout
 from visitscore_trainer.cure.settings import CureSettings
 from visitscore_trainer.evaluation.binary import Z95
 from visitscore_trainer.onnx_graph import GraphBuilder
@@ -18,7 +21,7 @@ from visitscore_trainer.onnx_graph import GraphBuilder
 _SHARES_PRESENT = (1, 1, 1, 1, 0.9, 0.8, 0.6, 0.3, 0)
 
 
-def package_files(estimator: Estimator, settings: CureSettings) -> dict[str, bytes]:
+def package_files(estimator: Estimator, spread: Floats, settings: CureSettings) -> dict[str, bytes]:
     grids = estimator.layout.grids
     order = np.argsort(-estimator.information, kind="stable")
     spec = CureSpec(
@@ -29,8 +32,20 @@ def package_files(estimator: Estimator, settings: CureSettings) -> dict[str, byt
         edges=tuple(tuple(grid.edges.tolist()) for grid in grids),
         worth_asking=tuple(grids[i].field.name for i in order if estimator.weights[i] > 0),
     )
-    graph = _graph(estimator, min(settings.max_drivers, len(grids)))
+    graph = _graph(estimator, spread, min(settings.max_drivers, len(grids)))
     return {GRAPH: graph, SPEC: spec.model_dump_json().encode()}
+
+
+def summary(estimator: Estimator, settings: CureSettings) -> dict[str, JsonValue]:
+    names = [grid.field.name for grid in estimator.layout.grids]
+    return {
+        "outcome": settings.outcome_name or settings.outcome,
+        "horizon": settings.horizon,
+        "base_rate": estimator.base_rate,
+        "min_present": settings.min_present,
+        "weights": dict(zip(names, estimator.weights.round(DECIMALS).tolist(), strict=True)),
+        "depends_on": {names[child]: names[on] for child, on in estimator.layout.parents.items()},
+    }
 
 
 def made_up_visits(fields: Sequence[Field]) -> list[Visit]:
@@ -50,39 +65,35 @@ def made_up_visits(fields: Sequence[Field]) -> list[Visit]:
     ]
 
 
-def _graph(estimator: Estimator, drivers: int) -> bytes:
+def _graph(estimator: Estimator, spread: Floats, drivers: int) -> bytes:
     """Gives probability, interval, share present, other log-odds and drivers; and their places."""
     layout = estimator.layout
-    attributes = len(layout.grids)
     weight = estimator.weights[layout.owner]
     missing = weight * ~layout.known
     # All that adds up over attributes shares one table, since each node costs a microsecond.
     sums = [
-        estimator.log_odds,
-        missing * estimator.log_slope,
+        estimator.terms,
+        weight + missing * estimator.stretch,
         missing * estimator.shift,
-        weight * layout.known,
+        weight - missing,
     ]
     graph = GraphBuilder()
     op, constant = graph.op, graph.constant
     across = constant([1], np.int64)
-    cells = graph.input("cells", np.int64, ["visits", attributes])
-    index = op("Add", cells, constant(layout.starts[:-1], np.int64))
-    table = constant(np.column_stack([*sums, estimator.spread]))
+    index = _index(graph, layout)
+    table = constant(np.column_stack([*sums, spread]))
     totals = op("ReduceSum", op("Gather", table, index), across, keepdims=0)
-    sizes = constant([1] * len(sums) + [estimator.spread.shape[1]], np.int64)
-    evidence, log_slope, shift, present, spread = graph.ops("Split", 5, totals, sizes, axis=1)
+    sizes = constant([1] * len(sums) + [spread.shape[1]], np.int64)
+    evidence, slope, shift, present, errors = graph.ops("Split", 5, totals, sizes, axis=1)
 
-    slope = op("Exp", log_slope)
     moved = op("Add", op("Mul", evidence, slope), shift)
-    error = op("Mul", op("ReduceL2", spread, across), slope)
+    error = op("Mul", op("ReduceL2", errors, across), slope)
+    reach = constant([[1, 1, 1], [0, -Z95, Z95]])
     prior = constant([logit(estimator.base_rate)] * 3)
-    band = op(
-        "Gemm", op("Concat", moved, error, axis=1), constant([[1, 1, 1], [0, -Z95, Z95]]), prior
-    )
+    band = op("Gemm", op("Concat", moved, error, axis=1), reach, prior)
     band = op("Sigmoid", op("Clip", band, constant(-MAX_LOG_ODDS), constant(MAX_LOG_ODDS)))
 
-    terms = op("Gather", constant(estimator.log_odds), index)
+    terms = op("Gather", constant(estimator.terms), index)
     _, strongest = graph.ops("TopK", 2, op("Abs", terms), constant([drivers], np.int64))
     shown = op("Mul", op("GatherElements", terms, strongest, axis=1), slope)
     other = op("Sub", moved, op("ReduceSum", shown, across))
@@ -90,3 +101,19 @@ def _graph(estimator: Estimator, drivers: int) -> bytes:
     scale = constant(10.0**DECIMALS)
     numbers = op("Mul", op("Concat", band, present, other, shown, axis=1), scale)
     return graph.build(numbers=op("Div", op("Round", numbers), scale), strongest=strongest)
+
+
+def _index(graph: GraphBuilder, layout: Layout) -> str:
+    """`Layout.index`, on the graph's input."""
+    attributes = range(len(layout.grids))
+    cells = graph.input("cells", np.int64, ["visits", len(attributes)])
+    index = graph.op("Add", cells, graph.constant(layout.starts[:-1], np.int64))
+    if not layout.parents:
+        return index
+    rows = np.diff(layout.starts)
+    groups = np.concatenate([np.resize(layout.grids[i].groups, rows[i]) for i in attributes])
+    parents = [layout.parents.get(i, i) for i in attributes]
+    widths = [layout.widths[i] * (i in layout.parents) for i in attributes]
+    parent_rows = graph.op("Gather", index, graph.constant(parents, np.int64), axis=1)
+    blocks = graph.op("Gather", graph.constant(groups, np.int64), parent_rows)
+    return graph.op("Add", index, graph.op("Mul", blocks, graph.constant(widths, np.int64)))

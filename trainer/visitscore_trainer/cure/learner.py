@@ -1,52 +1,84 @@
 """The cure model's share of training: its rows, its fits and its evaluation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from visitscore_contracts.model import Model
 from visitscore_contracts.promotions import Check
 from visitscore_contracts.result import Answer
 from visitscore_trainer.cohort import Cohort
-from visitscore_trainer.cure.attributes import choose_attributes
-from visitscore_trainer.cure.estimator import Layout
-from visitscore_trainer.cure.export import made_up_visits, package_files
-from visitscore_trainer.cure.fitting import fit_estimator
-from visitscore_trainer.cure.grid import Grid
+from visitscore_trainer.cure.attributes import choose_attributes, unknown_values
+from visitscore_trainer.cure.blanks import BlankOutcomes
+from visitscore_trainer.cure.calibration import calibrated
+from visitscore_trainer.cure.effects import Effect, effects_of
+from visitscore_trainer.cure.export import made_up_visits, package_files, summary
+from visitscore_trainer.cure.findings import Finding, review
+from visitscore_trainer.cure.giveaways import find_giveaway, refuse_giveaways
+from visitscore_trainer.cure.grid import Floats, Grid
+from visitscore_trainer.cure.intervals import spread
+from visitscore_trainer.cure.knowledge import Belief, checked_knowledge
 from visitscore_trainer.cure.outcome import Outcome
-from visitscore_trainer.cure.settings import CureSettings
+from visitscore_trainer.cure.sample import Sample
+from visitscore_trainer.cure.settings import CureSettings, Knowledge
+from visitscore_trainer.cure.weighing import fit_terms
 from visitscore_trainer.evaluation.binary import Predictions
 from visitscore_trainer.evaluation.checks import champion_checks, own_checks
 from visitscore_trainer.learner import Evaluation, Fitted, Rows
 
 
 class CureLearner:
+    """`effects`, `findings` and `values` are the whole model's, once that has been fitted."""
+
     def __init__(self, cohort: Cohort, settings: CureSettings, *, seed: int) -> None:
         self.cohort = cohort
         self.settings = settings
+        self.seed = seed
         self.outcome = Outcome.read(cohort, settings)
         self.rows: Rows = np.flatnonzero(self.outcome.known)
-        self.columns, remarks = choose_attributes(cohort, settings, self.outcome.column)
-        self._remarks = [*self.outcome.remarks, *remarks]
+        self.columns, self._left_out = choose_attributes(cohort, settings, self.outcome.column)
+        self.knowledge = checked_knowledge(settings.knowledge, cohort.table, self.columns)
+        self.vouched_for = cohort.table.columns(settings.vouch_for)
+        known = self.rows, self.outcome.cured[self.rows], cohort.patients[self.rows]
+        doubted = [column for column in self.columns if column.name not in self.vouched_for]
+        self.giveaways = [found for column in doubted if (found := find_giveaway(column, *known))]
+        refuse_giveaways(self.giveaways, self.outcome.column)
+        self.blank_outcomes = BlankOutcomes.of(cohort, self.columns, ~self.outcome.known)
+        self.effects: list[Effect] = []
+        self.findings: list[Finding] = []
+        self.values: dict[str, Floats] = {}
+        """Each attribute in every row of the cohort, as `FieldReader` gives it."""
 
     def fit(self, rows: Rows, *, like: Model | None) -> Fitted:
-        fields = [column.field(rows, self.cohort.patients) for column in self.columns]
-        values = [c.encode(field) for c, field in zip(self.columns, fields, strict=True)]
-        grids = [Grid.of(field, v[rows]) for field, v in zip(fields, values, strict=True)]
-        cells = np.column_stack([grid.cells(v) for grid, v in zip(grids, values, strict=True)])
-        estimator = fit_estimator(
-            Layout(grids), cells[rows], self.outcome.cured[rows], self.cohort.patients[rows]
-        )
+        values, grids, beliefs = {}, [], []
+        for column in self.columns:
+            field = column.field(rows, self.cohort.patients)
+            stated = self.knowledge.get(column.name)
+            values[field.name] = column.encode(field)
+            grids.append(Grid.of(field, values[field.name][rows], (stated or Knowledge()).cuts))
+            beliefs.append(Belief.of(grids[-1], stated))
+        cells = np.column_stack([grid.cells(values[grid.field.name]) for grid in grids])
+        random = np.random.default_rng(self.seed)
+        whole = Sample(grids, beliefs, cells, self.outcome.cured, self.cohort.patients)
+        sample = whole.dealt(rows, random)
 
-        def reference(rows: Rows) -> NDArray[np.float64]:
-            return estimator.probability(cells[rows])[:, None]
+        estimator = fit_terms(sample, self.settings)
+        if self.settings.method != "nb":
+            estimator = calibrated(estimator, sample, self.settings, random)
+        errors = spread(estimator, sample, random)
+        if len(rows) == len(self.rows):
+            self.values = values
+            self.effects = effects_of(estimator, errors)
+            self.findings = review(sample, self.knowledge, values)
 
+        kept = sample.places(estimator.layout.grids)
+        fields = [grid.field for grid in estimator.layout.grids]
         return Fitted(
             fields=fields,
-            files=package_files(estimator, self.settings),
+            files=package_files(estimator, errors, self.settings),
             probes=made_up_visits(fields),
-            reference=reference,
+            reference=lambda rows: estimator.probability(cells[rows][:, kept])[:, None],
+            summary=summary(estimator, self.settings),
         )
 
     def predictions(self, answers: Sequence[Answer]) -> Predictions:
@@ -57,12 +89,31 @@ class CureLearner:
     def evaluate(self, held_out: Sequence[Answer], final: Sequence[Answer]) -> Evaluation:
         predictions = self.predictions(held_out)
         return Evaluation(
-            metrics=predictions.metrics(),
+            metrics=predictions.metrics() | {"blank_outcomes": self.blank_outcomes.blank},
             headline=predictions.headline(),
             checks=own_checks(predictions, self.settings.gate),
-            remarks=self._remarks,
+            remarks=list(self._remarks(predictions)),
         )
 
     def compare(self, held_out: Sequence[Answer], champion: Sequence[Answer]) -> Sequence[Check]:
         ours, theirs = self.predictions(held_out), self.predictions(champion)
         return champion_checks(ours, theirs, self.settings.gate)
+
+    def _remarks(self, held_out: Predictions) -> Iterator[str]:
+        yield from self.outcome.remarks
+        if self.blank_outcomes.blank:
+            yield str(self.blank_outcomes)
+        yield from self._left_out
+        yield from unknown_values(self.columns, self.values, self.rows)
+        if unscored := len(held_out) - len(held_out.scored()):
+            yield (
+                f"{unscored:,} of {len(held_out):,} visits hold too little to be scored, "
+                "and are not in the figures."
+            )
+        if len(self.effects) < len(self.columns):
+            yield f"Kept {len(self.effects):,} of {len(self.columns):,} attributes."
+        for each in self.giveaways:
+            yield f'Check that "{each.attribute}" is known at the visit: {each.figures}.'
+        yield from (str(each) for each in self.findings if each.verdict == "contradicted")
+        if unconfirmed := [each.claim for each in self.findings if each.verdict == "unconfirmed"]:
+            yield f"The data neither confirms nor contradicts that {'; '.join(unconfirmed)}."

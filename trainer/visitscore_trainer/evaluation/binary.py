@@ -54,6 +54,11 @@ class Predictions:
     def abstained(self) -> float:
         return _mean(np.isnan(self.probability))
 
+    def concordance(self) -> float:
+        """The AUC alone, where both outcomes are present."""
+        cases, controls = self.probability[self.outcome], self.probability[~self.outcome]
+        return float(_share_below(cases, controls).mean())
+
     def auc(self) -> Auc:
         """DeLong's variance, summed by patient as in Obuchowski (Biometrics, 1997)."""
         cases, controls = self.probability[self.outcome], self.probability[~self.outcome]
@@ -93,7 +98,7 @@ class Predictions:
             return math.nan
         variances = np.bincount(self._bins, self.probability * (1 - self.probability), BINS)
         gaps = np.random.default_rng(0).normal(size=(4_000, BINS))
-        errors = np.abs(gaps) @ np.sqrt(variances * self._design_effect()) / len(self)
+        errors = np.abs(gaps) @ np.sqrt(variances * self.design_effect()) / len(self)
         return float(np.quantile(errors, 0.99))
 
     def events(self) -> tuple[int, float, float]:
@@ -101,7 +106,7 @@ class Predictions:
         observed, expected = int(self.outcome.sum()), float(self.probability.sum())
         if observed > len(self) / 2:
             observed, expected = len(self) - observed, len(self) - expected
-        variance = (self.probability * (1 - self.probability)).sum() * self._design_effect()
+        variance = (self.probability * (1 - self.probability)).sum() * self.design_effect()
         return observed, expected, math.sqrt(variance)
 
     def metrics(self) -> dict[str, float]:
@@ -135,7 +140,7 @@ class Predictions:
     def _variance(self, influence: NDArray[np.float64]) -> float:
         return float((np.bincount(self.patients, influence) ** 2).sum())
 
-    def _design_effect(self) -> float:
+    def design_effect(self) -> float:
         """How much a patient's visits, erring together, inflate the variance of a count."""
         if not len(self):
             return 1.0
