@@ -44,7 +44,7 @@ def fit_centres(points: Any, clusters: int, *, fuzzy: bool, seed: int) -> Centre
     # memberships it converges on are firm.
     while True:
         settled = _settle(centres, points) if fuzzy else centres
-        if _firmness(settled.memberships(points)) >= _FIRMNESS or centres.sharpness > 1e3:
+        if firmness(settled.memberships(points)) >= _FIRMNESS or centres.sharpness > 1e3:
             return settled
         centres = replace(centres, sharpness=centres.sharpness * 1.25)
 
@@ -52,7 +52,7 @@ def fit_centres(points: Any, clusters: int, *, fuzzy: bool, seed: int) -> Centre
 def _settle(centres: Centres, points: Any) -> Centres:
     for _ in range(100):
         shares = centres.memberships(points)
-        if _firmness(shares) < _FIRMNESS / 2:
+        if firmness(shares) < _FIRMNESS / 2:
             break
         moved = normalize((points.T @ shares ** (1 + 1 / centres.sharpness)).T)
         step = np.abs(moved - centres.vectors).max()
@@ -62,7 +62,7 @@ def _settle(centres: Centres, points: Any) -> Centres:
     return centres
 
 
-def _firmness(memberships: Matrix) -> float:
+def firmness(memberships: Matrix) -> float:
     """The mean top membership, scaled from 0 (all are 1/K) to 1 (all are certain)."""
     even = 1 / memberships.shape[1]
     return float((memberships.max(axis=1).mean() - even) / (1 - even))

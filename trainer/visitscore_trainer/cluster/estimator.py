@@ -1,6 +1,7 @@
-"""A fitted clustering, and the same arithmetic as an ONNX graph."""
+"""A clustering: weighted terms, a linear map, and memberships. Each method fits those."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,54 +9,79 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 
-from visitscore_contracts.kinds.cluster import TERMS_SHOWN
-from visitscore_trainer.cluster.centres import NEAREST, Centres, Matrix
+from visitscore_trainer.cluster import projections
+from visitscore_trainer.cluster.centres import Centres, Matrix, fit_centres
+from visitscore_trainer.cluster.factors import Factors, fit_factors
+from visitscore_trainer.cluster.neighbours import Graphs
+from visitscore_trainer.cluster.sample import Sample
+from visitscore_trainer.cluster.settings import ClusterSettings
+from visitscore_trainer.cluster.spectral import embed
 from visitscore_trainer.learner import Rows
-from visitscore_trainer.onnx_graph import GraphBuilder
-from visitscore_trainer.text.vocabulary import Vocabulary, weigh
+
+_DIMENSIONS = 50
 
 
 @dataclass(frozen=True)
 class Clustering:
-    vocabulary: Vocabulary
-    projection: Matrix
-    centres: Centres
-
-    def notes(self, rows: Rows) -> csr_array:
-        return weigh(self.vocabulary.counts(rows), self.vocabulary.idf)
+    sample: Sample
+    projection: Matrix | None
+    """(terms, dimensions). With none, a note's point is its weighted terms."""
+    assigner: Centres | Factors
 
     def points(self, rows: Rows) -> Any:
-        return normalize(self.notes(rows) @ self.projection)
+        """Each row's vector, of length 1: (rows, dimensions), sparse for `tfidf`."""
+        return _project(self.sample.weigh(rows), self.projection)
 
     def memberships(self, rows: Rows) -> Matrix:
-        return self.centres.memberships(self.points(rows))
+        return self.assigner.memberships(self.points(rows))
+
+    def clusters(self, rows: Rows) -> NDArray[np.intp]:
+        """Each row's cluster, from 0."""
+        found: NDArray[np.intp] = self.memberships(rows).argmax(axis=1)
+        return found
+
+    @cached_property
+    def members(self) -> Matrix:
+        """1 where a note of the sample is in a cluster: (notes, clusters)."""
+        shares = self.assigner.memberships(_project(self.sample.notes, self.projection))
+        members: Matrix = np.eye(shares.shape[1])[shares.argmax(axis=1)]
+        return members
+
+    @property
+    def found(self) -> NDArray[np.intp]:
+        """The cluster of each note of the sample."""
+        found: NDArray[np.intp] = self.members.argmax(axis=1)
+        return found
 
     def reordered(self, order: NDArray[np.intp]) -> "Clustering":
-        return replace(self, centres=self.centres.reordered(order))
+        """The same clusters, with number `order[i]` as number `i`."""
+        return replace(self, assigner=self.assigner.reordered(order))
 
-    def graph(self, profiles: Matrix, evidence: Matrix) -> bytes:
-        g = GraphBuilder()
-        ids = g.input("ids", np.int64, ["notes", "terms"])
-        counts = g.input("counts", np.float64, ["notes", "terms"])
-        weights = g.op("Log", g.op("Add", counts, g.constant(1)))
-        weights = g.op("Mul", weights, g.op("Gather", g.constant(self.vocabulary.idf), ids))
-        weights = g.op("LpNormalization", weights)
 
-        def project(table: Matrix) -> str:
-            rows = g.op("Gather", g.constant(table), ids)
-            return g.op("Einsum", weights, rows, equation="nt,ntd->nd")
+def fit_clustering(
+    sample: Sample, clusters: int, settings: ClusterSettings, seed: int
+) -> Clustering:
+    rows = sample.rows
+    dimensions = settings.dimensions or _DIMENSIONS
+    match settings.method:
+        case "nmf" | "multiview":
+            views = sample.views * (settings.method == "multiview")
+            return Clustering(sample, *fit_factors(sample.notes, views, clusters, seed))
+        case "graph":
+            embedding = embed(Graphs(sample), clusters, seed)
+            sample = embedding.graph.sample
+            projection = projections.distil(sample.notes, embedding.points)
+        case "lsa":
+            projection = projections.lsa(sample, dimensions, seed)
+        case "doc2vec":
+            memory = settings.doc2vec == "dm"
+            projection = projections.doc2vec(sample, dimensions, seed, memory=memory)
+        case "tfidf":
+            projection = None
+    points = _project(sample.notes, projection)
+    centres = fit_centres(points, clusters, fuzzy=settings.assign == "fuzzy", seed=seed)
+    return Clustering(replace(sample, rows=rows), projection, centres)
 
-        points = g.op("LpNormalization", project(self.projection))
-        near = g.op("MatMul", points, g.constant(self.centres.vectors.T))
-        if self.centres.fuzzy:
-            near = g.op("Neg", g.op("Log", g.op("Sub", g.constant(1 + NEAREST), near)))
-        shares = g.op("Softmax", g.op("Mul", near, g.constant(self.centres.sharpness)))
-        similarity = g.op("ReduceMax", project(profiles.T), g.constant([1], np.int64), keepdims=0)
-        first = g.op(
-            "Mul", g.op("ArgMax", shares, axis=1), g.constant(len(self.vocabulary), np.int64)
-        )
-        pull = g.op("Gather", g.constant(evidence.ravel()), g.op("Add", first, ids))
-        top = g.op("TopK", g.op("Mul", pull, weights), g.constant([TERMS_SHOWN], np.int64))
-        g._nodes[-1].output.append("places")
-        telling = g.op("GatherElements", ids, "places", axis=1)
-        return g.build(memberships=shares, similarity=similarity, terms=telling, evidence=top)
+
+def _project(notes: csr_array, projection: Matrix | None) -> Any:
+    return notes if projection is None else normalize(notes @ projection)

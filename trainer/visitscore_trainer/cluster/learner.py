@@ -1,87 +1,154 @@
-"""Fits clusters to a cohort's texts, and packages them."""
+"""Fits clusters to a cohort's texts, names them, and packages them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import msgspec
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from sklearn.preprocessing import normalize
+from pydantic import JsonValue
 
 from visitscore_contracts.kinds.cluster import CLUSTERS, GRAPH, ClustersFile
 from visitscore_contracts.model import Model
-from visitscore_contracts.notes import View
 from visitscore_contracts.promotions import Check
-from visitscore_contracts.result import Answer, ClusterScore
-from visitscore_trainer.cluster.centres import fit_centres
-from visitscore_trainer.cluster.estimator import Clustering
+from visitscore_contracts.result import Answer
+from visitscore_trainer.cluster import checks, evaluation, naming
+from visitscore_trainer.cluster.agreement import clusters_of
+from visitscore_trainer.cluster.description import Description, describe
+from visitscore_trainer.cluster.estimator import Clustering, fit_clustering
+from visitscore_trainer.cluster.export import export_graph
+from visitscore_trainer.cluster.labels import read_label, read_strata
+from visitscore_trainer.cluster.number import Choice, choose_number
+from visitscore_trainer.cluster.profiles import Profiles
+from visitscore_trainer.cluster.sample import draw_sample, read_corpus
 from visitscore_trainer.cluster.settings import ClusterSettings
-from visitscore_trainer.cluster.spectral import distil, embed
 from visitscore_trainer.cohort import Cohort
+from visitscore_trainer.errors import DataError, StudyError
 from visitscore_trainer.learner import Evaluation, Fitted, Rows
-from visitscore_trainer.text.coded import read_coded
-from visitscore_trainer.text.corpus import Corpus
-from visitscore_trainer.text.vocabulary import Vocabulary, weigh
+from visitscore_trainer.training import visits_for
+
+_MIN_NOTES_A_CLUSTER = 3
 
 
 class ClusterLearner:
+    """After the first fit, `whole`, `names`, `terms` and `choice` are those of the whole model."""
+
     def __init__(self, cohort: Cohort, settings: ClusterSettings, *, seed: int) -> None:
         self.cohort, self.settings, self.seed = cohort, settings, seed
-        coded = read_coded(cohort, cohort.table.columns(settings.coded), settings.code_book)
-        cumulative = settings.history == "cumulative"
-        self.corpus = Corpus(cohort, settings, [View()], coded=coded, cumulative=cumulative)
+        self.label = read_label(cohort, settings.label) if settings.label else None
+        self.strata = read_strata(cohort, settings.strata)
+        self.corpus = read_corpus(cohort, settings)
         self.rows = self.corpus.rows
-        labels = cohort.values(settings.label) if settings.label else [None] * len(cohort)
-        self.label_names, self.labels = np.unique([x or "" for x in labels], return_inverse=True)
-        self.whole: Clustering | None = None
+        self.whole: Clustering
+        self.names: list[str] = []
+        self.terms: list[list[str]] = []
+        self.choice: Choice | None = None
+        inputs = [*self.corpus.columns, *(column.name for column in self.corpus.coded)]
+        if self.label and self.label.column in inputs:
+            raise StudyError(f'the label "{self.label.column}" is also among `text` or `coded`')
 
     def fit(self, rows: Rows, *, like: Model | None) -> Fitted:
-        clusters = self.settings.clusters or 3
-        vocabulary = Vocabulary.fit(self.corpus, rows)
-        rare = vocabulary.share <= 0.2
-        if np.median(vocabulary.keep(rare).counts(rows).count_nonzero(axis=1)) >= 40:
-            vocabulary = vocabulary.keep(rare)
-        rows = self.corpus.shuffled(rows)
-        rows = rows[np.sort(np.unique(self.cohort.patients[rows], return_index=True)[1])][:5000]
-        notes = weigh(vocabulary.counts(rows), vocabulary.idf)
-        projection = distil(notes, embed(notes, clusters))
-        fuzzy = self.settings.assign == "fuzzy"
-        centres = fit_centres(normalize(notes @ projection), clusters, fuzzy=fuzzy, seed=self.seed)
-        model = Clustering(vocabulary, projection, centres)
-        members = np.eye(clusters)[model.memberships(rows).argmax(axis=1)]
-        if self.whole:
-            overlap = self.whole.memberships(rows).T @ members
-            order = linear_sum_assignment(overlap, maximize=True)[1]
-            model, members = model.reordered(order), members[:, order]
-        self.whole = self.whole or model
-        profiles = normalize((notes.T @ members).T)
-        evidence = profiles - profiles.mean(axis=0)
-        topics = list(np.argsort(-evidence, axis=1)[:, :30])
-        majority = (members.T @ np.eye(len(self.label_names))[self.labels[rows]]).argmax(axis=1)
-        names = [
-            str(self.label_names[label]) or vocabulary.names[topic[0]]
-            for label, topic in zip(majority, topics, strict=True)
-        ]
-        floor = float(np.quantile((notes @ profiles.T).max(axis=1), 0.01)) * 0.75
-        files = vocabulary.files(min_present=self.settings.min_present) | {
-            GRAPH: model.graph(profiles, evidence),
-            CLUSTERS: msgspec.json.encode(ClustersFile(names, floor, 3)),
-        }
+        first = not self.names
+        sample = draw_sample(self.corpus, rows, self.settings)
+        clusters = len(self.names) or self.settings.clusters
+        if not clusters:
+            usual = len(_names_of(like)) if like else None
+            self.choice = choose_number(sample, self.settings.max_clusters, usual)
+            clusters = self.choice.clusters
+        if len(sample.rows) < _MIN_NOTES_A_CLUSTER * clusters or len(sample.weights) < clusters:
+            raise DataError(
+                f"{self.cohort.table.source} has too little to fit {clusters} clusters: "
+                f"{len(sample.rows)} patients with usable text and {len(sample.weights)} terms"
+            )
+        model = fit_clustering(sample, clusters, self.settings, self.seed)
+        model, kept = self._renumber(model, like)
+
+        profiles = Profiles.of(model)
+        vocabulary = model.sample.vocabulary
+        terms = [[vocabulary.names[term] for term in top] for top in profiles.top_terms(10)]
+        names = self._name(model, terms, kept)
+        if first:
+            self.whole, self.names, self.terms = model, names, terms
+        described = ClustersFile(names, profiles.min_similarity, profiles.min_terms)
         return Fitted(
-            vocabulary.fields(),
-            files,
-            vocabulary.probes(topics),
-            model.memberships,
-            {"clusters": [{"id": i + 1, "name": name} for i, name in enumerate(names)]},
-            self.corpus.cumulative,
+            fields=vocabulary.fields(),
+            files=vocabulary.files(min_present=self.settings.min_present)
+            | {GRAPH: export_graph(model, profiles), CLUSTERS: msgspec.json.encode(described)},
+            probes=vocabulary.probes(profiles.top_terms(40)),
+            reference=model.memberships,
+            summary=self._summary(model, names, terms),
+            reads_history=self.corpus.cumulative,
         )
 
+    def _renumber(self, model: Clustering, like: Model | None) -> tuple[Clustering, dict[int, str]]:
+        """The model numbered as `like` is, and the names of the clusters that the two share."""
+        rows, clusters = model.sample.rows, model.members.shape[1]
+        model = model.reordered(naming.largest_first(model.found, clusters))
+        if like is None:
+            return model, {}
+        if self.names:
+            earlier = self.whole.clusters(rows)
+        else:
+            earlier = clusters_of(like.answer(visits_for(like.manifest, self.cohort, rows)))
+        order, same = naming.follow(model.found, earlier, clusters)
+        # A label that is new to the study was added in order to name the clusters.
+        if self.label and not like.manifest.summary.get("label"):
+            same = {}
+        return model.reordered(order), {now: _names_of(like)[then] for now, then in same.items()}
+
+    def _name(self, model: Clustering, terms: list[list[str]], kept: dict[int, str]) -> list[str]:
+        if self.label is None:
+            return naming.name_clusters(terms, {}, kept)
+        labels = naming.cluster_labels(model.found, self.label, model.sample.rows)
+        return naming.name_clusters(terms, labels, naming.uncontradicted(kept, labels, self.label))
+
+    def _summary(
+        self, model: Clustering, names: list[str], terms: list[list[str]]
+    ) -> dict[str, JsonValue]:
+        shares = model.members.mean(axis=0).round(4).tolist()
+        return {
+            "label": self.label.column if self.label else None,
+            "clusters": [
+                {"id": place + 1, "name": name, "share": shares[place], "terms": [*terms[place]]}
+                for place, name in enumerate(names)
+            ],
+            "choice": self.choice and [*self.choice.explain()],
+        }
+
     def evaluate(self, held_out: Sequence[Answer], final: Sequence[Answer]) -> Evaluation:
-        ids = np.array([a.id if isinstance(a, ClusterScore) else 0 for a in held_out])
-        labels = self.labels[self.rows]
-        table = np.eye(ids.max() + 1)[ids, 1:].T @ np.eye(len(self.label_names))[labels]
-        accuracy = table[linear_sum_assignment(table, maximize=True)].sum() / len(ids)
-        metrics = {"accuracy": accuracy, "abstained": float(np.mean(ids == 0))}
-        return Evaluation(metrics, f"matched accuracy {accuracy:.2f}", [])
+        judged = evaluation.judge_alone(held_out, final, len(self.names), self.settings.gate)
+        if self.label:
+            visits = evaluation.labelled(self.cohort, self.label, self.rows, held_out)
+            judged = evaluation.judge_by_label(judged, visits, self.cohort, self.strata)
+        sizes = np.bincount(clusters_of(final) + 1, minlength=len(self.names) + 1)[1:]
+        remarks = [
+            f'Cluster {place + 1}, "{name}": {size:,} visits; {", ".join(terms[:6])}'
+            for place, (name, size, terms) in enumerate(
+                zip(self.names, sizes, self.terms, strict=True)
+            )
+        ]
+        if self.choice:
+            remarks[:0] = self.choice.explain()
+        if empty := len(self.cohort) - len(self.rows):
+            remarks.append(f"Left out {empty:,} rows with no text or answer")
+        return replace(judged, remarks=[*remarks, *judged.remarks])
 
     def compare(self, held_out: Sequence[Answer], champion: Sequence[Answer]) -> Sequence[Check]:
-        return []
+        gate = self.settings.gate
+        if self.label is None:
+            return list(checks.same_clusters(held_out, champion, gate, better=False))
+        ours, theirs = (
+            evaluation.labelled(self.cohort, self.label, self.rows, answers)
+            for answers in (held_out, champion)
+        )
+        check, better = checks.no_worse(ours.found, theirs.found, ours.labels, ours.patients, gate)
+        return [check, *checks.same_clusters(held_out, champion, gate, better=better)]
+
+    def describe(self) -> list[Description]:
+        """Top words, symptoms and medications for each cluster and stratum, for the report."""
+        return describe(self.corpus, self.whole.sample.rows, self.whole.found, self.strata)
+
+
+def _names_of(model: Model) -> list[str]:
+    clusters: Any = model.manifest.summary["clusters"]
+    return [cluster["name"] for cluster in clusters]

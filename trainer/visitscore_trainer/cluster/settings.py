@@ -19,6 +19,12 @@ class ClusterGate(GateSettings):
     min_cluster_share: float = Field(
         0.1, ge=0, le=1, description="The smallest cluster's least size, as a share of an even one"
     )
+    max_cluster_share: float = Field(
+        0.9, ge=0, le=1, description="The largest share of visits that one cluster may hold"
+    )
+    max_renamed: float = Field(
+        0.2, ge=0, le=1, description="The share of visits that may get another cluster's name"
+    )
     max_abstained: float = Field(
         0.25, ge=0, le=1, description="The largest share of unseen visits that may go unscored"
     )
@@ -29,7 +35,7 @@ class ClusterGate(GateSettings):
         "are less",
     )
     min_champion_agreement: float = Field(
-        0.5,
+        0.6,
         ge=0,
         le=1,
         description="The least share of visits that keep their cluster, unless accuracy rises",

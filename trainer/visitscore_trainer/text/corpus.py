@@ -34,8 +34,12 @@ class Corpus:
         *,
         coded: Sequence[CodedColumn] = (),
         cumulative: bool = False,
+        only: Rows | None = None,
     ) -> None:
-        """The first view must be of words. The study's leak words are added to each view."""
+        """The first view must be of words. The study's leak words are added to each view.
+
+        With `only`, the texts that those rows do not need are taken as empty, to save time.
+        """
         self.cohort, self.settings = cohort, settings
         self.coded, self.cumulative = coded, cumulative
         self.columns = cohort.table.columns(settings.text)
@@ -51,6 +55,9 @@ class Corpus:
         self._analyser = Analyser(self.rules)
         cells = [cohort.values(name) for name in self.columns]
         self.texts = [join_texts(c[row] or "" for c in cells) for row in range(len(cohort))]
+        if only is not None:
+            needed = {*only, *(past for row in only if cumulative for past in cohort.earlier[row])}
+            self.texts = [text if row in needed else "" for row, text in enumerate(self.texts)]
         self._analyse()
 
     def _analyse(self) -> None:
@@ -72,8 +79,10 @@ class Corpus:
             for column in self.coded
         ]
         sequences = []
+        self._text_lengths = []
         for row, text in enumerate(self.texts):
             ids = read(text)
+            self._text_lengths.append(len(ids))
             for column, meaning in zip(self.coded, meanings, strict=True):
                 ids += meaning.get(column.answers[row] or "", ())
             sequences.append(np.array(ids, np.int32))
@@ -102,10 +111,11 @@ class Corpus:
         spans = [np.array([*earlier, row]) for row, earlier in enumerate(self.cohort.earlier)]
         return count_matrix(spans, len(spans)) @ own
 
-    def sequence(self, row: int) -> NDArray[np.int32]:
+    def sequence(self, row: int, *, answers: bool = True) -> NDArray[np.int32]:
         """A row's term ids in text order, earlier visits included if cumulative."""
         earlier = self.cohort.earlier[row] if self.cumulative else []
-        return np.concatenate([self.sequences[visit] for visit in (*earlier, row)])
+        ends = {visit: None if answers else self._text_lengths[visit] for visit in (*earlier, row)}
+        return np.concatenate([self.sequences[visit][:end] for visit, end in ends.items()])
 
     @cached_property
     def _digests(self) -> NDArray[np.bytes_]:
@@ -115,16 +125,18 @@ class Corpus:
         """`rows` in a random-looking order that follows from their contents, not their places."""
         return rows[np.lexsort((self.cohort.patients[rows], self._digests[rows]))]
 
+    def one_a_patient(self, rows: Rows) -> Rows:
+        """The first of each patient's `rows`, in the order given."""
+        return rows[np.sort(np.unique(self.cohort.patients[rows], return_index=True)[1])]
+
     @cached_property
     def spellings(self) -> dict[str, str]:
         """For a stem, the word that most patients use, if several do."""
         if not self.views[0].stem:
             return {}
         unstemmed = replace(self.views[0], stem=False)
-        rows = self.shuffled(self.rows)
-        firsts = np.sort(np.unique(self.cohort.patients[rows], return_index=True)[1])
         uses: Counter[tuple[int, str]] = Counter()
-        for row in rows[firsts[:_NOTES_FOR_SPELLING]]:
+        for row in self.one_a_patient(self.shuffled(self.rows))[:_NOTES_FOR_SPELLING]:
             words = self._analyser.terms(self.texts[row], unstemmed)
             uses.update(set(zip(self.sequences[row].tolist(), words, strict=False)))
         shared = [(n, pair) for pair, n in uses.items() if n >= self.settings.min_term_patients]

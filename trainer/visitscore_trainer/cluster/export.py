@@ -1,0 +1,68 @@
+"""A clustering as an ONNX graph over a note's different term ids and their counts."""
+
+import numpy as np
+
+from visitscore_contracts.term_counts import TERMS_SHOWN
+from visitscore_trainer.cluster.centres import NEAREST, Centres, Matrix
+from visitscore_trainer.cluster.estimator import Clustering
+from visitscore_trainer.cluster.factors import STEPS, TINY, Factors
+from visitscore_trainer.cluster.profiles import Profiles
+from visitscore_trainer.onnx_graph import GraphBuilder
+
+
+def export_graph(clustering: Clustering, profiles: Profiles) -> bytes:
+    """Short notes are padded with counts of 0. Every output has a row for each note."""
+    sample, assigner = clustering.sample, clustering.assigner
+    graph = GraphBuilder()
+    op, constant = graph.op, graph.constant
+    ids = graph.input("ids", np.int64, ["notes", "terms"])
+    counts = graph.input("counts", np.float64, ["notes", "terms"])
+    one = constant([1], np.int64)
+
+    if sample.log:
+        counts = op("Log", op("Add", counts, constant(1)))
+    weights = op("LpNormalization", op("Mul", counts, op("Gather", constant(sample.weights), ids)))
+    row = op("Unsqueeze", weights, one)
+
+    def project(table: Matrix) -> str:
+        """The weighted sum of the note's rows of `table`, so unused terms cost nothing."""
+        return op("Flatten", op("MatMul", row, op("Gather", constant(table), ids)))
+
+    if clustering.projection is None:
+        assert isinstance(assigner, Centres)
+        memberships = _from_cosines(graph, project(assigner.vectors.T), assigner)
+    elif isinstance(assigner, Centres):
+        points = op("LpNormalization", project(clustering.projection))
+        cosines = op("MatMul", points, constant(assigner.vectors.T))
+        memberships = _from_cosines(graph, cosines, assigner)
+    else:
+        points = op("LpNormalization", project(clustering.projection))
+        memberships = _from_factors(graph, points, assigner)
+
+    similarity = op("ReduceMax", project(profiles.means.T), one, keepdims=0)
+    first = op("Mul", op("ArgMax", memberships, axis=1), constant(len(sample.weights), np.int64))
+    evidence = op("Gather", constant(profiles.evidence.ravel()), op("Add", first, ids))
+    shown = constant([TERMS_SHOWN], np.int64)
+    strongest, places = graph.ops("TopK", 2, op("Mul", evidence, weights), shown)
+    terms = op("GatherElements", ids, places, axis=1)
+    return graph.build(
+        memberships=memberships, similarity=similarity, terms=terms, evidence=strongest
+    )
+
+
+def _from_cosines(graph: GraphBuilder, cosines: str, centres: Centres) -> str:
+    op, constant = graph.op, graph.constant
+    if not centres.fuzzy:
+        return op("Softmax", op("Mul", cosines, constant(centres.sharpness)))
+    distances = op("Sub", constant(1 + NEAREST), cosines)
+    return op("Softmax", op("Mul", op("Log", distances), constant(-centres.sharpness)))
+
+
+def _from_factors(graph: GraphBuilder, points: str, factors: Factors) -> str:
+    op, constant = graph.op, graph.constant
+    step, zero = constant(factors.step), constant(0)
+    weights = points
+    for _ in range(STEPS):
+        weights = op("Max", op("Gemm", weights, step, points), zero)
+    summed = op("Add", op("MatMul", weights, constant(factors.consensus)), constant(TINY))
+    return op("LpNormalization", summed, p=1)
