@@ -56,6 +56,7 @@ def train_model(
     *,
     seed: int = 0,
     champion: Model | None = None,
+    fold_rule: FoldRule | None = None,
     progress: Callable[[str], None] = lambda step: None,
 ) -> Training:
     settings = study.models[kind]
@@ -78,7 +79,7 @@ def train_model(
     final = _answer_rows(model, visits, cohort, rows)
     _check_parity(fitted, rows, final)
 
-    fold_rule = FoldRule.of(cohort, package.manifest)
+    fold_rule = fold_rule or FoldRule.of(cohort, package.manifest)
     folds = fold_rule.assign(cohort)[rows]
     fold_packages = {}
     for fold in range(FOLDS):
