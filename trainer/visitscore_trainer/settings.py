@@ -1,5 +1,7 @@
 """The keys that every model's table in a study file shares."""
 
+from typing import get_args
+
 from pydantic import Field
 
 from visitscore_contracts.document import Document
@@ -46,3 +48,8 @@ class ModelSettings(Document):
         {}, description="The visits that it may score, and the rows that it trains on"
     )
     gate: GateSettings = GateSettings()
+
+    @classmethod
+    def variants(cls) -> list[dict[str, str]]:
+        """What `compare` tries: each is the keys that select one method."""
+        return [{"method": method} for method in get_args(cls.model_fields["method"].annotation)]
