@@ -5,10 +5,11 @@ import os
 import signal
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from threading import Thread
+from typing import Any, TypeVar
 
 from visitscore_contracts.errors import VisitscoreError
 from visitscore_trainer.scoring.batch import Batch, Job, Scored
@@ -16,7 +17,10 @@ from visitscore_trainer.scoring.batch import Batch, Job, Scored
 WORTH_WORKERS = 3.0
 """Seconds of work left. A worker takes about one to start."""
 
-_job: Job
+Task = TypeVar("Task")
+Done = TypeVar("Done")
+
+_job: Callable[[Any], Any]
 
 
 def available_cores() -> int:
@@ -34,17 +38,19 @@ def map_batches(job: Job, batches: Iterable[Batch], workers: int) -> Iterator[Sc
         yield scored
         done = batch.share_done
         if workers > 1 and busy * (1 - done) > WORTH_WORKERS * done:
-            yield from _map_on_workers(job, batches, workers)
+            yield from map_on_workers(job, batches, workers)
 
 
-def _map_on_workers(job: Job, batches: Iterable[Batch], workers: int) -> Iterator[Scored]:
+def map_on_workers(
+    job: Callable[[Task], Done], tasks: Iterable[Task], workers: int
+) -> Iterator[Done]:
     # Forking would copy the locks of polars' and onnxruntime's threads, but not the threads.
     context = multiprocessing.get_context("spawn")
     pool = ProcessPoolExecutor(workers, context, initializer=_start, initargs=(job,))
-    waiting: deque[Future[Scored]] = deque()
+    waiting: deque[Future[Done]] = deque()
     try:
-        for batch in batches:
-            waiting.append(pool.submit(_score, batch))
+        for task in tasks:
+            waiting.append(pool.submit(_run, task))
             if len(waiting) > workers + 1:
                 yield waiting.popleft().result()
         while waiting:
@@ -57,7 +63,7 @@ def _map_on_workers(job: Job, batches: Iterable[Batch], workers: int) -> Iterato
         pool.shutdown(cancel_futures=True)
 
 
-def _start(job: Job) -> None:
+def _start(job: Callable[[Any], Any]) -> None:
     global _job
     _job = job
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -70,5 +76,5 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _score(batch: Batch) -> Scored:
-    return _job(batch)
+def _run(task: Any) -> Any:
+    return _job(task)
