@@ -73,6 +73,11 @@ def build_parser() -> ArgumentParser:
     train = command("train", "Fit, evaluate and register a study's models", "study file", "only")
     train.add_argument("--no-report", action="store_true", help="skip the HTML report")
 
+    compare = command(
+        "compare", "Cross-validate every method on the same folds", "study file", "only"
+    )
+    compare.add_argument("--workers", type=_positive, metavar="N", help="default: up to 4 cores")
+
     promote = command(
         "promote", "Make each candidate that passes the gate champion", "study", "only"
     )
