@@ -67,6 +67,13 @@ class Standing:
         return f"the alias {CHAMPION} names version {named}, which has not passed the gate"
 
     @property
+    def fallbacks(self) -> list[str]:
+        """The champion, and then the versions to serve if it cannot be loaded, the best first."""
+        recorded = [move.to_version for move in self.moves[-1:]]
+        earlier = [move.from_version for move in self.undoable]
+        return list(dict.fromkeys(filter(None, [self.champion, *recorded, *earlier])))
+
+    @property
     def undoable(self) -> list[Move]:
         """The promotions that rollbacks would undo, the next one first."""
         standing: list[Move] = []

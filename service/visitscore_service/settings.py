@@ -24,6 +24,7 @@ class Settings(Limits):
     )
     shadow_share: float = Field(0.1, gt=0, le=1, description="the size of that sample")
     poll_seconds: PositiveFloat = Field(1.0, description="how often to ask the registry")
+    registry_timeout_seconds: PositiveInt = Field(3, description="how long MLflow may be silent")
     cache: Path = Field(
         default_factory=lambda: home() / "cache",
         description="where the last good models are kept (default: VISITSCORE_HOME/cache)",

@@ -63,8 +63,7 @@ class Follower:
         if standing and self._alias == CHAMPION and standing.alias_problem:
             problems.append(standing.alias_problem)
         if standing and wanted:
-            earlier = [m.from_version for m in standing.undoable] if self._alias == CHAMPION else []
-            for version in dict.fromkeys(filter(None, [wanted, *earlier])):
+            for version in standing.fallbacks if self._alias == CHAMPION else [wanted]:
                 try:
                     self._held[kind] = self._release(kind, standing, version)
                     return problems
@@ -135,6 +134,10 @@ def main(settings: Settings, scratch: Path) -> None:
         os._exit(0)
 
     configure_logs()
+    # It asks again within seconds, so it need not wait long, nor retry.
+    os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "0"
+    os.environ["MLFLOW_HTTP_REQUEST_TIMEOUT"] = str(settings.registry_timeout_seconds)
+    os.environ["MLFLOW_ARTIFACT_UPLOAD_DOWNLOAD_TIMEOUT"] = str(settings.registry_timeout_seconds)
     threading.Thread(target=end_with_the_service, daemon=True).start()
     registry, study = Registry(), str(settings.study)
     followers = [

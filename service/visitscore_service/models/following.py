@@ -11,13 +11,6 @@ from importlib.util import find_spec
 from visitscore_contracts.errors import RegistryError
 from visitscore_service.logs import log
 
-# The follower asks again within seconds, so it need not wait long, nor retry.
-_PATIENCE = {
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": "3",
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
-    "MLFLOW_ARTIFACT_UPLOAD_DOWNLOAD_TIMEOUT": "30",
-}
-
 
 @contextmanager
 def following() -> Iterator[None]:
@@ -35,9 +28,7 @@ def following() -> Iterator[None]:
     def keep_alive() -> None:
         while not stopping.is_set():
             # It reads this pipe to learn of our death, and Ctrl-C is ours alone to handle.
-            with subprocess.Popen(
-                command, stdin=subprocess.PIPE, env=_PATIENCE | os.environ, process_group=0
-            ) as process:
+            with subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0) as process:
                 running[:] = [process]
                 process.wait()
             if not stopping.wait(1):

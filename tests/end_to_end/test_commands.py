@@ -1,0 +1,94 @@
+"""The commands, on the SQLite registry that needs no set-up."""
+
+import json
+
+import mlflow
+import pandas as pd
+import pytest
+
+from visitscore_contracts.folder import read_index
+from visitscore_contracts.registry import Registry
+from visitscore_trainer.cli import main
+
+KINDS = ("cluster", "severity", "cure")
+
+
+def champions(site):
+    return {kind: s.champion for kind, s in Registry().standings(site.name).items()}
+
+
+def test_every_way_of_scoring_gives_the_same_numbers(site, serve, tmp_path):
+    site.release(only=None)
+    site.run("export", tmp_path / "exported")
+    site.write(rows := site.rows[:40])
+    site.run("score", site.table, "--out", tmp_path / "scores.jsonl")
+    visits = [{"observations": row} for row in rows]
+    following = serve(site.name, env={"VISITSCORE_HOME": str(tmp_path / "home")})
+    exported = serve("--models", tmp_path / "exported")
+
+    by_file = [json.loads(line) for line in (tmp_path / "scores.jsonl").read_text().splitlines()]
+    singly = [following.http.post("/v1/score", json=visit).json() for visit in visits]
+    batch = exported.http.post("/v1/score/batch", json={"visits": visits}).json()["results"]
+    for kind in KINDS:
+        assert [r[kind] for r in by_file] == [r[kind] for r in singly] == [r[kind] for r in batch]
+
+    mlflow.set_tracking_uri(Registry().uri)
+    try:
+        model = mlflow.pyfunc.load_model(f"models:/{site.name}-cure@champion")
+    finally:
+        mlflow.set_tracking_uri(None)
+    frame = model.predict(pd.read_csv(site.table))
+    assert list(frame.cure_probability) == [result["cure"]["probability"] for result in singly]
+    assert list(model.predict(model.input_example).cure_status) == ["scored"]
+
+
+def test_the_same_data_and_seed_give_the_same_packages(site, tmp_path):
+    digests = []
+    for _ in range(2):
+        site.train(only=None)
+        site.run("export", tmp_path / "out", "--alias", "candidate")
+        digests.append([listing.digest for listing in read_index(tmp_path / "out").models.values()])
+    assert digests[0] == digests[1]
+
+
+def test_the_registry_holds_no_patient(site, tmp_path):
+    site.release(only=None)
+    site.run("train")
+    stored = b"".join(f.read_bytes() for f in (tmp_path / "home").rglob("*") if f.is_file())
+    assert not [row for row in site.rows if row["patient_id"].encode() in stored]
+    assert not [row for row in site.rows if row["note"][:90].encode() in stored]
+    assert not list((tmp_path / "home").rglob("*.pkl"))
+
+
+def test_rollbacks_undo_promotions_in_reverse(site):
+    site.release(only="cure")
+    site.release(only="severity")
+    site.train(only="severity")
+    site.release(only="cure")
+    site.release(only="cure")
+    assert champions(site) == {"severity": "2", "cure": "3"}
+    site.run("rollback", "--reason", "a ward complained")
+    assert champions(site) == {"severity": "2", "cure": "2"}
+    site.run("rollback")
+    assert champions(site) == {"severity": "1", "cure": "1"}
+    assert "no earlier champion" in site.run("rollback", status=1)
+    assert "a ward complained" in site.run("status")
+    assert "train again" in site.run("promote", "--only", "cure", status=1)
+
+
+def test_a_dry_run_changes_nothing(site):
+    site.train()
+    assert "would be promoted" in site.run("promote", "--dry-run")
+    assert champions(site) == {"cure": None}
+    assert "visitscore promote" in site.run("export", site.folder / "out", status=1)
+
+
+def test_an_unknown_study_makes_no_registry(site, tmp_path):
+    assert "visitscore train" in site.run("status", status=1)
+    assert not (tmp_path / "home").exists()
+
+
+@pytest.mark.parametrize("arguments", [[], ["train"], ["promote", "x", "--force"]])
+def test_wrong_usage_exits_with_2(arguments):
+    with pytest.raises(SystemExit, match="2"):
+        main(arguments)

@@ -1,0 +1,191 @@
+"""The service beside a real MLflow server that changes, misbehaves and goes away."""
+
+import json
+import shutil
+import signal
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import pytest
+from mlflow import MlflowClient
+from tests.servers import Process, eventually
+
+from visitscore_contracts.registry import Registry
+from visitscore_contracts.visit import Visit
+
+VISIT = {"observations": {"age": 50, "adherence": "good", "psychosis_score": 20, "episodes": 1}}
+
+
+@pytest.fixture
+def follow(site, serve, mlflow_server):
+    return lambda *options, **more: serve(site.name, "--poll-seconds", 0.1, *options, **more)
+
+
+def served(server):
+    reply = server.http.post("/v1/score", json=VISIT)
+    return reply.raise_for_status().json()["cure"]["model"]["version"]
+
+
+def notices(server):
+    return " ".join(n["problem"] for n in server.http.get("/v1/models").json()["notices"])
+
+
+def point_alias(site, version):
+    MlflowClient(Registry().uri).set_registered_model_alias(
+        f"{site.name}-cure", "champion", version
+    )
+
+
+def stored_package(site, mlflow_server, version):
+    source = Registry().version(f"{site.name}-cure", version).source
+    return mlflow_server.folder / "artifacts" / source.split(":/", 1)[1] / "data" / "package"
+
+
+@contextmanager
+def load_on(server):
+    """Yields the answers so far. Any failed request fails the test."""
+    answers, stop = [], threading.Event()
+
+    def call():
+        with httpx.Client(base_url=server.url, headers={"connection": "close"}) as http:
+            while not stop.wait(0.01):
+                answers.append(http.post("/v1/score", json=VISIT).raise_for_status().json()["cure"])
+
+    with ThreadPoolExecutor(2) as pool:
+        callers = [pool.submit(call) for _ in range(2)]
+        try:
+            yield answers
+        finally:
+            stop.set()
+        for caller in callers:
+            caller.result()
+
+
+def test_twenty_moves_under_load_fail_no_request_and_mix_no_numbers(site, follow):
+    site.release(site.rows[:-40])
+    site.train()
+    server = follow("--workers", 2)
+    eventually(lambda: server.log.count("model loaded") == 2)
+    with load_on(server) as answers:
+        for command, version in [("promote", "2"), ("rollback", "1")] * 10:
+            site.run(command)
+            eventually(lambda v=version: {a["model"]["version"] for a in answers[-4:]} == {v})
+    standing = Registry().standing(f"{site.name}-cure")
+    models = {v: Registry().release(standing, v).load() for v in "12"}
+    expected = {(v, m.answer([Visit(**VISIT)])[0].probability) for v, m in models.items()}
+    assert {(a["model"]["version"], a["probability"]) for a in answers} == expected
+    assert len({probability for _, probability in expected}) == 2
+
+
+def test_it_is_ready_only_once_there_is_a_champion(site, follow):
+    server = follow(ready=False)
+    eventually(lambda: "no champion yet" in notices(server))
+    assert server.http.get("/health/live").status_code == 200
+    assert server.http.get("/health/ready").status_code == 503
+    assert server.http.post("/v1/score", json=VISIT).status_code == 503
+    site.release()
+    assert served(server.ready()) == "1"
+
+
+def test_an_alias_moved_by_hand_cannot_pass_the_gate(site, follow):
+    site.release()
+    site.release()
+    site.train()
+    client, name = MlflowClient(Registry().uri), f"{site.name}-cure"
+    third = Registry().version(name, "3")
+    client.create_model_version(name, third.source, third.run_id, tags={"gate": "passed"})
+    old = follow()
+    for ungated in "34":
+        point_alias(site, ungated)
+        eventually(lambda v=ungated: f"names version {v}" in notices(old))
+    assert served(old) == served(follow()) == "2"
+    assert "not passed the gate" in old.log
+    assert f'visitscore_model_notices{{model="{name}"}} 1.0' in old.http.get("/metrics").text
+
+    client.delete_registered_model_alias(name, "champion")
+    eventually(lambda: "deleted" in notices(old))
+    assert served(old) == "2"
+    point_alias(site, "1")
+    eventually(lambda: served(old) == "1" and not notices(old))
+
+
+def test_a_damaged_or_newer_package_leaves_the_last_good_one(site, follow, mlflow_server):
+    site.release(site.rows[:-40])
+    site.release()
+    site.run("rollback")
+    old = follow()
+    package = stored_package(site, mlflow_server, "2")
+    sound = Path(shutil.copytree(package, site.folder / "sound"))
+    graph = next(package.glob("*.onnx"))
+    graph.write_bytes(graph.read_bytes()[:100])
+    assert "damaged" in site.run("promote", "--force", "--reason", "no force helps", status=1)
+    point_alias(site, "2")
+    eventually(lambda: "is damaged" in notices(old))
+    assert served(old) == served(follow()) == "1"
+
+    manifest = json.loads((package / "manifest.json").read_text())
+    (package / "manifest.json").write_text(json.dumps(manifest | {"format_version": 99}))
+    eventually(lambda: "upgrade visitscore" in notices(old))
+    assert served(old) == "1"
+    shutil.copytree(sound, package, dirs_exist_ok=True)
+    eventually(lambda: served(old) == "2")
+
+
+def test_a_cache_that_cannot_be_written_stops_nothing(site, follow):
+    site.release()
+    blocked = site.folder / "cache"
+    blocked.write_text("a file stands where the folder should")
+    server = follow("--cache", blocked)
+    site.release()
+    eventually(lambda: served(server) == "2" and "cannot keep a copy" in notices(server))
+    blocked.unlink()
+    eventually(lambda: not notices(server))
+    assert list(blocked.rglob("manifest.json"))
+
+
+def test_a_training_that_is_killed_changes_nothing(site, follow):
+    site.release()
+    server = follow()
+    command = [Path(sys.executable).with_name("visitscore"), "train", site.study, "--only", "cure"]
+    with Process(command, site.folder, None) as training:
+        training.wait_until(lambda: "registering" in training.log)
+    assert served(server) == "1"
+    site.release()
+    eventually(lambda: served(server) != "1")
+
+
+def test_the_shadow_counts_disagreements(site, follow):
+    site.release()
+    site.train([row | {"remitted": {"0": 1, "1": 0}.get(row["remitted"])} for row in site.rows])
+    server = follow("--shadow", "candidate", "--shadow-share", 1)
+    eventually(lambda: server.http.get("/v1/models").json()["shadow"])
+    assert [served(server) for _ in range(3)] == ["1"] * 3
+    line = f'visitscore_shadow_disagreements_total{{model="{site.name}-cure",version="2"}} 3.0'
+    eventually(lambda: line in server.http.get("/metrics").text)
+
+
+def test_mlflow_hung_killed_and_restarted_empty(site, follow, mlflow_server):
+    site.release(site.rows[:-40])
+    cache = ("--cache", site.folder / "cache")
+    old = follow(*cache)
+    with load_on(old) as answers:
+        mlflow_server.signal(signal.SIGSTOP)
+        eventually(lambda: "MLflow cannot be read" in notices(old))
+        mlflow_server.signal(signal.SIGCONT)
+        eventually(lambda: not notices(old))
+
+        mlflow_server.kill()
+        new = follow(*cache)
+        assert served(new) == "1"
+
+        for stored in mlflow_server.folder.glob("mlflow.db*"):
+            stored.unlink()
+        mlflow_server.start()
+        eventually(lambda: "the last good copy stays" in notices(old))
+        site.release()
+        eventually(lambda: answers[-1]["probability"] != answers[0]["probability"])
+    eventually(lambda: new.http.post("/v1/score", json=VISIT).json()["cure"] == answers[-1])
