@@ -18,6 +18,10 @@ class KeyColumns(Document):
     time: str | None = None
 
 
+USUAL_KEYS = KeyColumns(patient="patient_id", visit="visit_id", time="time")
+"""A posted visit's names for its keys, which serve where a file lacks the training table's."""
+
+
 class Target(Document):
     """The training table's column of outcomes or labels, so that recorded ones can be appended."""
 

@@ -57,6 +57,10 @@ class Scorer:
                     setattr(outcomes[place], kind, answer)
         return outcomes
 
+    def spelled(self, observations: dict[str, Value]) -> dict[str, Value]:
+        """The observations, also under the models' own spellings of their names."""
+        return self._respell(PastVisit.model_construct(observations=observations), []).observations
+
     def _accept(self, visit: Visit) -> tuple[Visit, list[str]]:
         """The visit with its fields spelled as the models spell them, and the names none reads."""
         check_visit(visit, self.limits)

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import JsonValue
 from scipy.special import logit
 
+from visitscore_contracts.binary import Z95
 from visitscore_contracts.fields import Field
 from visitscore_contracts.kinds.cure import GRAPH, SPEC, CureSpec
 from visitscore_contracts.result import DECIMALS
@@ -15,7 +16,6 @@ from visitscore_trainer.cure.estimator import MAX_LOG_ODDS, Estimator
 from visitscore_trainer.cure.grid import Floats
 from visitscore_trainer.cure.layout import Layout
 from visitscore_trainer.cure.settings import CureSettings
-from visitscore_trainer.evaluation.binary import Z95
 from visitscore_trainer.onnx_graph import GraphBuilder
 
 _SHARES_PRESENT = (1, 1, 1, 1, 0.9, 0.8, 0.6, 0.3, 0)

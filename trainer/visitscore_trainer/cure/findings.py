@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy.special import logit
 
+from visitscore_contracts.binary import Z95, Auc, Predictions
 from visitscore_trainer.cure.dependencies import interaction_chances
 from visitscore_trainer.cure.grid import Floats, Grid
 from visitscore_trainer.cure.knowledge import Belief
@@ -14,7 +15,6 @@ from visitscore_trainer.cure.layout import Layout
 from visitscore_trainer.cure.ratios import kernel_ratios
 from visitscore_trainer.cure.sample import Sample
 from visitscore_trainer.cure.settings import Knowledge
-from visitscore_trainer.evaluation.binary import Z95, Auc, Predictions
 
 Verdict: TypeAlias = Literal["supported", "contradicted", "unconfirmed"]
 

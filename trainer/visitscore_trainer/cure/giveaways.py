@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from visitscore_contracts.binary import Predictions
 from visitscore_trainer.columns import SEVERAL, Column
 from visitscore_trainer.cure.grid import Flags, Floats, Indices
 from visitscore_trainer.errors import DataError
-from visitscore_trainer.evaluation.binary import Predictions
 
 _FEW_LEVELS = 30
 _LEVELS_AUC = 0.95

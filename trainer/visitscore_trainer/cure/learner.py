@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from visitscore_contracts.binary import Predictions
 from visitscore_contracts.model import Model
 from visitscore_contracts.promotions import Check
 from visitscore_contracts.result import Answer
@@ -22,7 +23,6 @@ from visitscore_trainer.cure.outcome import Outcome
 from visitscore_trainer.cure.sample import Sample
 from visitscore_trainer.cure.settings import CureSettings, Knowledge
 from visitscore_trainer.cure.weighing import fit_terms
-from visitscore_trainer.evaluation.binary import Predictions
 from visitscore_trainer.evaluation.checks import champion_checks, own_checks
 from visitscore_trainer.learner import Evaluation, Fitted, Rows
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from visitscore_contracts.binary import Predictions
 from visitscore_contracts.promotions import Check
-from visitscore_trainer.evaluation.binary import Predictions
 from visitscore_trainer.evaluation.settings import BinaryGateSettings
 
 _Z99 = 2.575829

@@ -2,21 +2,16 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import TypeAlias
 
-from visitscore_contracts.manifest import KeyColumns
 from visitscore_contracts.values import as_category, as_number, is_blank
+from visitscore_contracts.visit_order import rank_of
 
 Place: TypeAlias = tuple[float, int, float]
 """A visit's time, the first pattern of `visit_order` that its name fits, and the number in it."""
 
-USUAL_KEYS = KeyColumns(patient="patient_id", visit="visit_id", time="time")
-"""A posted visit's names for its keys, which serve where a file lacks the training table's."""
-
 _WHOLE = re.compile(r"\d+\.0")
-_DIGITS = re.compile(r"-?\d+(?:\.\d+)?")
 _NUMBERED = re.compile(r"([^\d*?\[]*)\d+(?:\.\d+)?")
 
 
@@ -38,7 +33,7 @@ def place_of(
     time: float | None, visit: str | None, *, timed: bool, order: tuple[str, ...]
 ) -> Place | None:
     """None where it is not known. Visits with the same place stay in the file's order."""
-    rank = _rank(visit, order) if order else (0, 0.0)
+    rank = rank_of(visit, order) if order else (0, 0.0)
     if timed:
         return None if time is None else (time, *(rank or (len(order), 0.0)))
     return None if rank is None else (0.0, *rank)
@@ -51,20 +46,3 @@ def evident_order(visits: Iterable[str | None]) -> Sequence[str]:
         return ["*"] if names else []
     stems = {match and match[1] for match in map(_NUMBERED.fullmatch, names)}
     return [f"{stems.pop()}*"] if len(stems) == 1 and None not in stems else []
-
-
-@lru_cache(maxsize=4096)
-def _rank(visit: str | None, order: tuple[str, ...]) -> tuple[int, float] | None:
-    name = as_category(visit)
-    if name is None:
-        return None
-    # A name that is listed keeps its own place, even after a pattern that it fits.
-    fitting = [order.index(name)] if name in order else []
-    fitting += [place for place, pattern in enumerate(order) if fnmatchcase(name, pattern)]
-    if not fitting:
-        return None
-    number = _DIGITS.search(name)
-    if number is None:
-        return fitting[0], 0.0
-    # In "V-01" the dash is no minus sign.
-    return fitting[0], abs(float(number[0])) if number.start() else float(number[0])

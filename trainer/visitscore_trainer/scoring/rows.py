@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 
-from visitscore_contracts.manifest import KeyColumns, Manifest
+from visitscore_contracts.manifest import USUAL_KEYS, KeyColumns, Manifest
 from visitscore_trainer.errors import DataError, did_you_mean
-from visitscore_trainer.preparation.order import USUAL_KEYS, identifier
+from visitscore_trainer.preparation.order import identifier
 from visitscore_trainer.scoring.batch import Batch, Row
 from visitscore_trainer.table import Table
 

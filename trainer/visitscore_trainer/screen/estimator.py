@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression, Ridge
 
+from visitscore_contracts.binary import Predictions
 from visitscore_trainer.errors import DataError
-from visitscore_trainer.evaluation.binary import Predictions
 from visitscore_trainer.learner import Rows
 from visitscore_trainer.screen.classifiers import OPTIONS, Classifier, Examples, fit_classifiers
 from visitscore_trainer.screen.embedding import Floats

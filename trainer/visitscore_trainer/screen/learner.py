@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from visitscore_contracts.binary import Predictions
 from visitscore_contracts.kinds.screen import GRAPH, SUBJECT, Subject
 from visitscore_contracts.model import Model
 from visitscore_contracts.notes import Analyser, View
@@ -13,7 +14,6 @@ from visitscore_contracts.promotions import Check
 from visitscore_contracts.result import DECIMALS, Answer
 from visitscore_trainer.cohort import Cohort
 from visitscore_trainer.errors import StudyError
-from visitscore_trainer.evaluation.binary import Predictions
 from visitscore_trainer.evaluation.checks import champion_checks, own_checks
 from visitscore_trainer.evaluation.sides import Keys, read_sides
 from visitscore_trainer.learner import Evaluation, Fitted, Rows

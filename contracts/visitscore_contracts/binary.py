@@ -89,14 +89,14 @@ class Predictions:
 
     def calibration_error(self) -> float:
         """The mean gap between predicted and observed rates, over ten bins of equal width."""
-        gaps = np.bincount(self._bins, self.outcome - self.probability)
+        gaps = np.bincount(self.bins, self.outcome - self.probability)
         return float(np.abs(gaps).sum() / len(self)) if len(self) else math.nan
 
     def chance_calibration_error(self) -> float:
         """The calibration error that a perfect model exceeds once in 100 samples like this."""
         if not len(self):
             return math.nan
-        variances = np.bincount(self._bins, self.probability * (1 - self.probability), BINS)
+        variances = np.bincount(self.bins, self.probability * (1 - self.probability), BINS)
         gaps = np.random.default_rng(0).normal(size=(4_000, BINS))
         errors = np.abs(gaps) @ np.sqrt(variances * self.design_effect()) / len(self)
         return float(np.quantile(errors, 0.99))
@@ -134,7 +134,7 @@ class Predictions:
         )
 
     @property
-    def _bins(self) -> NDArray[np.intp]:
+    def bins(self) -> NDArray[np.intp]:
         return np.minimum((self.probability * BINS).astype(np.intp), BINS - 1)
 
     def _variance(self, influence: NDArray[np.float64]) -> float:
