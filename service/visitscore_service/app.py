@@ -15,13 +15,14 @@ from visitscore_service.http import schema
 from visitscore_service.http.call import Call
 from visitscore_service.http.door import Door, admit_to_route
 from visitscore_service.http.problems import problem_reply
+from visitscore_service.journal import routes as journal
 from visitscore_service.models import routes as models
 from visitscore_service.monitoring import routes as monitoring
 from visitscore_service.scoring import routes as scoring
 from visitscore_service.service import Service
 from visitscore_service.settings import Settings
 
-ROUTES = (*scoring.ROUTES, *models.ROUTES, *monitoring.ROUTES, *schema.ROUTES)
+ROUTES = (*scoring.ROUTES, *journal.ROUTES, *models.ROUTES, *monitoring.ROUTES, *schema.ROUTES)
 
 
 def create_app(settings: Settings, scratch: Path) -> ASGIApp:
@@ -33,6 +34,8 @@ def create_app(settings: Settings, scratch: Path) -> ASGIApp:
         jobs = [service.models.watch, service.gatekeeper.watch]
         if service.shadow:
             jobs += [service.shadow.models.watch, service.shadow.run]
+        if service.journal:
+            jobs.append(service.journal.watch)
         for job in jobs:
             threading.Thread(target=job, args=(stopping,), daemon=True).start()
         # What exists now lives as long as the worker: the collector need never walk it again.

@@ -9,6 +9,7 @@ from litestar.params import SkipValidation
 
 from visitscore_service.access.audit import Audit
 from visitscore_service.access.gatekeeper import Gatekeeper
+from visitscore_service.journal.journal import Journal
 from visitscore_service.models.loaded import LoadedModels
 from visitscore_service.monitoring.metrics import Metrics
 from visitscore_service.scoring.scoring import Scoring
@@ -25,6 +26,7 @@ class Service:
     metrics: Metrics
     gatekeeper: Gatekeeper
     audit: Audit
+    journal: Journal | None
 
     @classmethod
     def assemble(cls, settings: Settings, scratch: Path) -> Self:
@@ -37,14 +39,19 @@ class Service:
         if settings.shadow:
             candidates = LoadedModels(scratch / settings.shadow, settings)
             shadow = Shadow(candidates, settings.shadow_share, metrics)
+        scoring, audit = Scoring(models, metrics, shadow), Audit(settings.audit)
+        journal = None
+        if settings.journal:
+            journal = Journal(settings.journal, scoring, audit, settings.max_in_flight)
         return cls(
             settings=settings,
             models=models,
             shadow=shadow,
-            scoring=Scoring(models, metrics, shadow),
+            scoring=scoring,
             metrics=metrics,
             gatekeeper=Gatekeeper(settings),
-            audit=Audit(settings.audit),
+            audit=audit,
+            journal=journal,
         )
 
 

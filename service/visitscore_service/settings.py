@@ -35,6 +35,12 @@ class Settings(Limits):
     workers: PositiveInt = Field(1, description="processes; one a core is best")
     drain_seconds: int = Field(0, ge=0, description="how long to go on serving after SIGTERM")
 
+    journal: str | None = Field(
+        None,
+        pattern=r"^(sqlite:///.|(rediss?|unix)://)",
+        description="where to record visits: sqlite:///FILE, or redis://HOST for replicas",
+    )
+
     api_keys: Path | None = Field(None, description="the file that `visitscore-key` writes")
     jwt_issuers: Path | None = Field(None, description="a TOML file of trusted token issuers")
     auth: Literal["required", "none"] = Field(
@@ -44,7 +50,9 @@ class Settings(Limits):
         None, pattern=r"^https?://", description="the service's address as callers know it"
     )
     replay_store: str | None = Field(
-        None, pattern=r"^(rediss?|unix)://", description="a Redis that remembers single-use tokens"
+        None,
+        pattern=r"^(rediss?|unix)://",
+        description="a Redis that remembers single-use tokens (default: the journal, if it is one)",
     )
     audit: Path = Field(
         default_factory=lambda: home() / "audit.jsonl",
@@ -58,6 +66,11 @@ class Settings(Limits):
     @property
     def has_credentials(self) -> bool:
         return bool(self.api_keys or self.jwt_issuers)
+
+    @property
+    def replay_redis(self) -> str | None:
+        in_redis = self.journal and not self.journal.startswith("sqlite:")
+        return self.replay_store or (self.journal if in_redis else None)
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:

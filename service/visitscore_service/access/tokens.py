@@ -32,7 +32,7 @@ class Tokens:
         assert settings.jwt_issuers
         self._issuers = read_issuers(settings.jwt_issuers)
         self._public_url = str(settings.public_url).rstrip("/")
-        self._spent = SpentTokens(settings.replay_store)
+        self._spent = SpentTokens(settings.replay_redis)
         self._checked: dict[bytes, tuple[Caller, float]] = {}
 
     async def identify(self, token: bytes, endpoint: str | None) -> Caller:

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from time import perf_counter
 from typing import Any, TypeAlias
+from urllib.parse import quote, unquote, unquote_to_bytes
 
 from litestar import Litestar
 from litestar.connection import ASGIConnection
@@ -13,6 +14,7 @@ from litestar.types import Message, Receive, Scope, Send
 from visitscore_service.access.callers import Rule
 from visitscore_service.http.call import Call, Reply
 from visitscore_service.http.capacity import Capacity
+from visitscore_service.http.errors import BadRequestError
 from visitscore_service.http.problems import problem_reply
 from visitscore_service.service import Service
 
@@ -74,6 +76,9 @@ class Door:
                 await send(message)
 
         call.scope["state"]["call"] = call
+        if b"%" in call.scope["raw_path"]:
+            # The server has decoded the path, so the slash in an id would split it in two.
+            call.scope["path"] = "/".join(map(_routable, call.scope["raw_path"].split(b"/")))
         await self._app(call.scope, call.receive, send_once_audited)
         return status
 
@@ -92,8 +97,18 @@ async def admit_to_route(
 ) -> None:
     """Litestar's guard. A route that states no `rule` fails, so none is open by oversight."""
     call = Call.of(connection.scope)
+    try:
+        ids = call.scope["path_params"].items()
+        call.scope["path_params"] = {name: unquote(given, errors="strict") for name, given in ids}
+    except UnicodeError:
+        raise BadRequestError("the path is not UTF-8") from None
     if call.method != "OPTIONS":
         await connection.app.state.door.admit(call, handler.opt["rule"])
+
+
+def _routable(segment: bytes) -> str:
+    """Decoded, but for what `admit_to_route` decodes once the route is found."""
+    return quote(unquote_to_bytes(segment), safe="$:@")
 
 
 def _own_headers(call: Call) -> list[tuple[bytes, bytes]]:

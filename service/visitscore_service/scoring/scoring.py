@@ -55,6 +55,10 @@ class Scoring:
         call.patients += dict.fromkeys(visit.patient_id for visit in visits)
         return await self._score(call, scorer or self.scorer(), visits)
 
+    def count(self, outcomes: Sequence[Outcome]) -> None:
+        """For the journal, which scores a visit while it holds the patient's history."""
+        self._metrics.count_outcomes(outcomes)
+
     async def _score(self, call: Call, scorer: Scorer, visits: Sequence[Visit]) -> list[Outcome]:
         call.models = scorer.refs
         heavy = call.large or len(visits) > FEW_VISITS

@@ -1,0 +1,1 @@
+"""Patients' recorded visits, outcomes, cases and messages."""

@@ -1,0 +1,50 @@
+"""An expert's diagnosis and advice on a visit, and the approvals that put it in the case base."""
+
+from msgspec.structs import replace
+
+from visitscore_contracts.values import fold_name
+from visitscore_service.http.errors import NotFoundError
+from visitscore_service.journal.charts import Chart
+from visitscore_service.journal.errors import ConflictError
+from visitscore_service.journal.records import Approval, Case, VisitRecord, digest, now
+
+APPROVALS = 3
+
+
+def write_case(chart: Chart, visit_id: str, diagnosis: str, advice: str, *, by: str) -> Case:
+    record = chart.visit(visit_id)
+    if record.case and (record.case.diagnosis, record.case.advice) == (diagnosis, advice):
+        return record.case
+    draft = Case(
+        diagnosis=diagnosis, advice=advice, by=by, at=now(), revision="", approvals=[], expert=False
+    )
+    case = revised(draft, record)
+    chart.put(replace(record, case=case))
+    return case
+
+
+def revised(case: Case, record: VisitRecord) -> Case:
+    """The case without its approvals, if they were given to anything but what is there now."""
+    revision = digest([case.diagnosis, case.advice, record.observations])
+    if revision == case.revision:
+        return case
+    return replace(case, revision=revision, approvals=[], expert=False)
+
+
+def approve(chart: Chart, visit_id: str, revision: str, *, by: str) -> Case:
+    record = chart.visit(visit_id)
+    if (case := record.case) is None:
+        raise NotFoundError("this visit has no case")
+    if revision != case.revision:
+        raise ConflictError("the case has changed since that revision; read it again")
+    if any(fold_name(approval.by) == fold_name(by) for approval in case.approvals):
+        return case
+    approvals = [*case.approvals, Approval(by, now())]
+    case = replace(case, approvals=approvals, expert=len(approvals) >= APPROVALS)
+    chart.put(replace(record, case=case))
+    return case
+
+
+def withdraw(chart: Chart, visit_id: str) -> None:
+    if (record := chart.find_visit(visit_id)) and record.case:
+        chart.put(replace(record, case=None))

@@ -1,0 +1,96 @@
+"""The journal as a training table, in the study's own column names and values."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+
+from visitscore_contracts.manifest import USUAL_KEYS, Target
+from visitscore_contracts.scorer import Scorer
+from visitscore_contracts.spreadsheet import MARK_COLUMN, defuse
+from visitscore_contracts.values import Value, fold_name
+from visitscore_service.journal.charts import BATCH, Charts
+from visitscore_service.journal.history import History
+from visitscore_service.journal.records import FORMAT, VisitRecord
+
+# Not "treatment" and "source", which a study may have as attributes with values of their own.
+_OWN_COLUMNS = ("recorded_treatment", "recorded_source", MARK_COLUMN)
+
+
+class Export:
+    """`survey` every batch first, since the header must name the columns of every row."""
+
+    def __init__(self, charts: Charts, scorer: Scorer) -> None:
+        self._charts = charts
+        self._scorer = scorer
+        self._fold = lru_cache(maxsize=None)(fold_name)
+        manifests = [model.manifest for model in scorer.models.values()]
+        # Each model may have had a file of its own, with its own names for the keys.
+        self._keys = {
+            name: key
+            for key, usual in USUAL_KEYS
+            for name in [getattr(m.keys, key) for m in manifests if getattr(m.keys, key)] or [usual]
+        }
+        self._targets: dict[str, Target] = {m.kind: m.target for m in manifests if m.target}
+        self._inputs = [field.name for manifest in manifests for field in manifest.inputs]
+        self._observed = Counter[str]()
+        self._columns: dict[str, str] = {}
+        self.patients: list[str] = []
+
+    def batches(self) -> list[list[int]]:
+        numbers = sorted(set(self._charts.numbers()))
+        return [numbers[start : start + BATCH] for start in range(0, len(numbers), BATCH)]
+
+    def survey(self, batch: Sequence[int]) -> None:
+        for chart in self._charts.numbered(batch).values():
+            self.patients += [visit.patient_id for visit in chart.visits[:1]]
+            for visit in chart.visits:
+                self._observed.update(visit.observations.keys())
+
+    def header(self) -> bytes:
+        others = sorted(
+            n for n, _ in self._observed.most_common(self._scorer.limits.max_observations)
+        )
+        targets = [target.column for target in self._targets.values()]
+        for name in (*self._keys, *self._inputs, *others, *targets, *_OWN_COLUMNS):
+            if folded := self._fold(name):
+                self._columns.setdefault(folded, name)
+        # Excel takes a file for UTF-8 only if it starts with this mark.
+        return "\ufeff".encode() + _lines([map(defuse, self._columns.values())])
+
+    def rows(self, batch: Sequence[int]) -> bytes:
+        charts = self._charts.numbered(batch).values()
+        return _lines(self._row(v) for c in charts for v in History(c, self._scorer).visits)
+
+    def _row(self, record: VisitRecord) -> Iterator[Value]:
+        outcome = record.outcome
+        keys = {"patient": record.patient_id, "visit": record.visit_id, "time": record.time}
+        own: dict[str, Value] = {name: keys[key] for name, key in self._keys.items()}
+        treatment = outcome.treatment if outcome else None
+        own |= zip(_OWN_COLUMNS, (treatment, record.source, FORMAT), strict=True)
+        for kind, target in self._targets.items() if outcome else ():
+            if outcome and kind in outcome.truths:
+                own[target.column] = target.yes if outcome.truths[kind] else target.no
+            elif outcome and kind == "cluster":
+                own.setdefault(target.column, outcome.diagnosis)
+        cells: dict[str, Value] = {}
+        for name, value in (*record.observations.items(), *own.items()):
+            folded = self._fold(name)
+            # Of two spellings of one name, a model reads its own.
+            wins = folded not in cells or name in own or self._columns.get(folded) == name
+            if value is not None and wins:
+                cells[folded] = value
+        return map(_cell, map(cells.get, self._columns))
+
+
+def _cell(value: Value) -> Value:
+    if type(value) is bool:
+        return str(value).lower()
+    return defuse(value) if type(value) is str else value
+
+
+def _lines(rows: Iterable[Iterable[Value]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue().encode()

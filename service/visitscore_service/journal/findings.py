@@ -1,0 +1,39 @@
+"""A visit's notes with their sections, findings and negations marked."""
+
+from functools import lru_cache
+
+from msgspec import Struct
+
+from visitscore_contracts.model import Model
+from visitscore_contracts.notes import Analyser, Rules
+from visitscore_contracts.notes.annotation import Annotation
+from visitscore_contracts.scorer import Scorer
+from visitscore_contracts.text import ANNOTATION
+from visitscore_contracts.values import fold_name
+from visitscore_service.journal.records import VisitRecord
+
+
+class Findings(Struct):
+    notes: dict[str, Annotation]
+    """By the name of the observation, as it was recorded."""
+
+
+def findings(scorer: Scorer, record: VisitRecord) -> Findings:
+    readers = {
+        fold_name(field.name): model
+        for model in reversed(scorer.models.values())
+        for field in model.manifest.inputs
+        if field.type == "text" and ANNOTATION in model.files
+    }
+    return Findings(
+        {
+            name: _analyser(model).annotate(text)
+            for name, text in record.observations.items()
+            if isinstance(text, str) and (model := readers.get(fold_name(name)))
+        }
+    )
+
+
+@lru_cache(maxsize=2)
+def _analyser(model: Model) -> Analyser:
+    return Analyser(Rules.from_json(model.files[ANNOTATION]))

@@ -1,0 +1,144 @@
+"""Each worker's numbers for searching the whole journal, kept in step with the store's changes.
+
+It is a cache: it holds no id and no text, and whatever it finds is read again from the store.
+"""
+
+import math
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from visitscore_contracts.result import ModelRef, Result
+from visitscore_contracts.scorer import Scorer
+from visitscore_service.http.errors import UnavailableError
+from visitscore_service.journal.charts import BATCH, Charts
+from visitscore_service.journal.errors import UnreadableRecordError
+from visitscore_service.journal.history import History, Placed, score
+from visitscore_service.journal.records import VisitRecord
+from visitscore_service.journal.rows import Row, Rows
+from visitscore_service.journal.space import Space
+from visitscore_service.logs import log
+
+MOST_FIELDS = 32
+"""Of each model, for similar visits. It bounds the memory that a visit takes."""
+
+_PATIENCE_SECONDS = 3
+
+
+class Index:
+    """For one set of models. `lock` guards the rows."""
+
+    def __init__(self, charts: Charts, scorer: Scorer) -> None:
+        self.scorer = scorer
+        self.lock = threading.Lock()
+        self.visit_space = Space(scorer, MOST_FIELDS)
+        self.case_space = Space(scorer)
+        self.versions: dict[tuple[str, ModelRef], int] = {}
+        """A number for each kind and version that has made a prediction."""
+        self._charts = charts
+        self._clear()
+
+    def advance(self) -> bool:
+        """Takes in some of the store's changes. True if there are no more."""
+        last, changes = self._charts.store.changes(self._revision, BATCH)
+        if last < self._revision:
+            # The store was emptied, or put back from a backup.
+            self._clear()
+            return False
+        if changes:
+            self._take([number for _, number in changes])
+            self._revision = changes[-1][0]
+        return self._revision == last
+
+    def _clear(self) -> None:
+        self.visits = Rows(self.visit_space.width)
+        """Those with an outcome or a treatment."""
+        self.cases = Rows(self.case_space.width)
+        self.predictions = Rows(3)
+        """The version's number, the probability that it gave, and what happened."""
+        self._revision = 0
+
+    def _take(self, numbers: list[int]) -> None:
+        owners: list[int] = []
+        placed: list[Placed] = []
+        for number, chart in self._charts.numbered(numbers).items():
+            try:
+                wanted = [v for v in chart.visits if v.outcome or is_expert(v)]
+            except UnreadableRecordError as error:
+                log.error("a patient is left out of searches and live metrics: %s", error)
+                continue
+            if wanted:
+                history = History(chart, self.scorer)
+                owners += [number] * len(wanted)
+                placed += [(history, record) for record in wanted]
+        visits, cases, predictions = [], [], []
+        results = score(self.scorer, placed)
+        for owner, (_, record), result in zip(owners, placed, results, strict=True):
+            predictions += [Row(owner, 0, row) for row in self._predictions(record)]
+            if not isinstance(result, Result):
+                continue
+            seen = self.scorer.spelled(record.observations)
+            if record.outcome:
+                visits.append(Row(owner, tag(record), self.visit_space.point(seen, result)))
+            if is_expert(record):
+                cases.append(Row(owner, tag(record), self.case_space.point(seen, result)))
+        self.visits.replace(numbers, visits)
+        self.cases.replace(numbers, cases)
+        self.predictions.replace(numbers, predictions)
+
+    def _predictions(self, record: VisitRecord) -> Iterator[tuple[float, float, float]]:
+        for kind, truth in record.outcome.truths.items() if record.outcome else ():
+            if said := record.answered.get(kind):
+                version = self.versions.setdefault((kind, said.model), len(self.versions))
+                yield version, math.nan if said.value is None else said.value, truth
+
+
+class Indexes:
+    """After a promotion the old index answers, by the old models, until the new one is whole."""
+
+    def __init__(self, charts: Charts) -> None:
+        self._charts = charts
+        self._whole: Index | None = None
+        self._next: Index | None = None
+        self._first = threading.Event()
+
+    def advance(self, scorer: Scorer) -> bool:
+        """One short step toward an index for `scorer` that is up to date. True once it is."""
+        if self._whole and self._whole.scorer.models == scorer.models:
+            self._next = None
+        elif not (self._next and self._next.scorer.models == scorer.models):
+            self._next = Index(self._charts, scorer)
+        done = True
+        for index in filter(None, [self._whole, self._next]):
+            with index.lock:
+                done &= (caught_up := index.advance())
+            if caught_up and index is self._next:
+                self._whole, self._next = index, None
+                self._first.set()
+        return done
+
+    @contextmanager
+    def current(self) -> Iterator[Index]:
+        """The index, with every change that was acknowledged before this call."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        behind = UnavailableError("this worker is still reading the journal; try again in a moment")
+        if self._whole is None:
+            self._charts.store.changes(0, 1)  # A store that is down is the better reason to give.
+            self._first.wait(_PATIENCE_SECONDS)
+        if (index := self._whole) is None:
+            raise behind
+        with index.lock:
+            while not index.advance():
+                if time.monotonic() > deadline:
+                    raise behind
+            yield index
+
+
+def is_expert(record: VisitRecord) -> bool:
+    return record.case is not None and record.case.expert
+
+
+def tag(record: VisitRecord) -> int:
+    """Tells a chart's visits apart."""
+    return int(record.name[:15], 16)

@@ -1,0 +1,105 @@
+"""The journal as the event loop sees it: all its work is done in threads of its own."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from visitscore_contracts.visit import Visit
+from visitscore_service.access.audit import Audit
+from visitscore_service.http.call import Call
+from visitscore_service.http.errors import OverloadedError, UnavailableError
+from visitscore_service.journal.charts import Chart, Charts
+from visitscore_service.journal.errors import StoreError
+from visitscore_service.journal.history import RecordedVisit
+from visitscore_service.journal.index import Indexes
+from visitscore_service.journal.records import Source
+from visitscore_service.journal.stores import open_store
+from visitscore_service.journal.visits import record_visit
+from visitscore_service.logs import log
+from visitscore_service.scoring.scoring import Scoring
+
+T = TypeVar("T")
+
+THREADS = 8
+POLL_SECONDS = 0.25
+
+
+class Journal:
+    def __init__(self, url: str, scoring: Scoring, audit: Audit, max_in_flight: int) -> None:
+        self.charts = Charts(open_store(url))
+        self.indexes = Indexes(self.charts)
+        self._scoring = scoring
+        self._audit = audit
+        self._threads = ThreadPoolExecutor(THREADS, "journal")
+        # Requests that wait for a stalled store must leave room for those that need none.
+        self._most_waiting = max(max_in_flight // 2, 1)
+        self._waiting = 0
+        self._failed_at = 0.0
+
+    async def run(self, work: Callable[..., T], *arguments: Any) -> T:
+        if self._waiting >= self._most_waiting:
+            raise OverloadedError
+        queued_at = time.monotonic()
+
+        def attempt() -> T:
+            # Otherwise each request in the queue would sit out a timeout of its own.
+            if self._failed_at > queued_at:
+                raise StoreError("the journal is down")
+            try:
+                return work(*arguments)
+            except StoreError:
+                self._failed_at = time.monotonic()
+                raise
+
+        self._waiting += 1
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._threads, attempt)
+        finally:
+            self._waiting -= 1
+
+    def announce(self, call: Call, patient_id: str) -> None:
+        """Writes the audit record that goes before a change."""
+        if patient_id not in call.patients:
+            call.patients.append(patient_id)
+        self._audit.write(call, None)
+
+    async def change(self, call: Call, patient_id: str, edit: Callable[[Chart], T]) -> T:
+        self.announce(call, patient_id)
+        return await self.run(self.charts.change, patient_id, edit)
+
+    async def record(
+        self, call: Call, visit: Visit, *, source: Source, merge: bool = False
+    ) -> RecordedVisit:
+        """Scores a visit with the patient's recorded history, and stores it."""
+        scorer = self._scoring.scorer()
+        call.models = scorer.refs
+        by = call.caller.name if call.caller else ""
+        recorded = await self.change(
+            call,
+            visit.patient_id or "",
+            lambda chart: record_visit(chart, scorer, visit, by=by, source=source, merge=merge),
+        )
+        if not recorded.error:
+            self._scoring.count([recorded])
+        return recorded
+
+    def watch(self, stopping: threading.Event) -> None:
+        """Keeps the index in step, so that an erasure anywhere reaches this worker's memory."""
+        pause, failure = 0.0, ""
+        while not stopping.wait(pause):
+            start, pause = time.monotonic(), POLL_SECONDS
+            try:
+                self.charts.store.sweep()
+                if not self.indexes.advance(self._scoring.scorer()):
+                    # Requests come first: while there are any, this gets a fifth of the time.
+                    pause = 4 * min(time.monotonic() - start, 0.1) if self._waiting else 0.0
+                failure = ""
+            except UnavailableError as error:
+                if isinstance(error, StoreError) and failure != str(error):
+                    log.warning("%s", failure := str(error))
+            except Exception:
+                log.exception("the journal's index cannot be brought up to date")
+                pause = 10

@@ -1,0 +1,149 @@
+"""What the journal stores. Any change here that an earlier release would misread raises FORMAT."""
+
+import hashlib
+from datetime import UTC, datetime
+from typing import Literal, TypeAlias
+
+import msgspec
+from msgspec import Struct
+
+from visitscore_contracts.result import ModelRef
+from visitscore_contracts.values import Value, as_number
+from visitscore_contracts.visit import instant
+from visitscore_service.access.callers import Role
+from visitscore_service.journal.errors import UnreadableRecordError
+from visitscore_service.journal.stores import Listing, Part
+
+FORMAT = 1
+
+Source: TypeAlias = Literal["clinician", "patient", "ehr", "instrument"]
+
+
+class Answered(Struct, gc=False):
+    """What a model said when the visit was recorded."""
+
+    model: ModelRef
+    value: float | None
+    """The probability, class or cluster. None where the model abstained."""
+
+
+class Outcome(Struct, kw_only=True, omit_defaults=True, gc=False):
+    cured: bool | None = None
+    positive: bool | None = None
+    diagnosis: str | None = None
+    treatment: str | None = None
+    by: str
+    at: datetime
+
+    @property
+    def truths(self) -> dict[str, bool]:
+        """What is known of the events that models give a probability for, by kind."""
+        known = {"cure": self.cured, "screen": self.positive}
+        return {kind: truth for kind, truth in known.items() if truth is not None}
+
+
+class Approval(Struct, gc=False):
+    by: str
+    at: datetime
+
+
+class Case(Struct, kw_only=True, gc=False):
+    diagnosis: str
+    advice: str
+    by: str
+    at: datetime
+    revision: str
+    """Stands for what an approver reads: the diagnosis, the advice and the observations."""
+    approvals: list[Approval]
+    expert: bool
+
+
+class VisitRecord(Struct, kw_only=True, omit_defaults=True, tag="visit", gc=False):
+    format: int
+    patient_id: str
+    visit_id: str
+    time: str | int | float | None = None
+    observations: dict[str, Value]
+    recorded_at: datetime
+    recorded_by: str
+    source: Source
+    answered: dict[str, Answered]
+    outcome: Outcome | None = None
+    case: Case | None = None
+
+    @property
+    def name(self) -> str:
+        return visit_name(self.visit_id)
+
+    @property
+    def at(self) -> float:
+        return self.recorded_at.timestamp() if self.time is None else instant(self.time)
+
+    @property
+    def listings(self) -> dict[Listing, float]:
+        listings: dict[Listing, float] = {}
+        if self.time is None or as_number(self.time) is not None:
+            listings["visits"] = self.recorded_at.timestamp()
+        elif datetime.fromisoformat(str(self.time)).tzinfo:
+            listings["visits"] = self.at
+        else:
+            # A time with no zone belongs to the day that it names, wherever the reader is.
+            listings["local-visits"] = self.at
+        if case := self.case:
+            listings["expert-cases" if case.expert else "pending-cases"] = case.at.timestamp()
+        return listings
+
+
+class MessageRecord(Struct, kw_only=True, tag="message", gc=False):
+    format: int
+    id: str
+    patient_id: str
+    by: str
+    role: Role
+    at: datetime
+    text: str
+
+    @property
+    def name(self) -> str:
+        return digest(["message", self.id])
+
+    @property
+    def listings(self) -> dict[Listing, float]:
+        return {"messages": self.at.timestamp()}
+
+
+Record: TypeAlias = VisitRecord | MessageRecord
+
+
+class _AnyFormat(Struct):
+    format: int
+
+
+_DECODER = msgspec.json.Decoder(Record)
+
+
+def encode(record: Record) -> Part:
+    return Part(msgspec.json.encode(record), record.listings)
+
+
+def decode(body: bytes) -> Record:
+    try:
+        if msgspec.json.decode(body, type=_AnyFormat).format > FORMAT:
+            raise UnreadableRecordError("a later release wrote this record; upgrade visitscore")
+        record: Record = _DECODER.decode(body)
+    except (msgspec.DecodeError, UnicodeError):
+        raise UnreadableRecordError("a record in the journal is damaged") from None
+    return record
+
+
+def digest(content: object) -> str:
+    """Unlike `==`, it tells 1 from true, which on some scales are opposite answers."""
+    return hashlib.sha256(msgspec.json.encode(content, order="sorted")).hexdigest()[:32]
+
+
+def visit_name(visit_id: str) -> str:
+    return digest(["visit", visit_id])
+
+
+def now() -> datetime:
+    return datetime.now(UTC)

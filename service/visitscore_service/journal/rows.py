@@ -1,0 +1,60 @@
+"""Rows of numbers in memory, one a visit, known only by the chart's number and the visit's tag."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Row(NamedTuple):
+    owner: int
+    tag: int
+    numbers: Sequence[float]
+
+
+class Match(NamedTuple):
+    distance: float
+    owner: int
+    tag: int
+
+
+class Rows:
+    def __init__(self, width: int) -> None:
+        self.owners = np.zeros(0, np.int64)
+        """0 for a free place."""
+        self.columns = np.zeros((width, 0), np.float32)
+        self._tags = np.zeros(0, np.int64)
+
+    def replace(self, owners: Collection[int], rows: Sequence[Row]) -> None:
+        """Wipes all that those charts had here, and adds `rows`."""
+        old = np.flatnonzero(np.isin(self.owners, list(owners)))
+        self.owners[old] = self._tags[old] = self.columns[:, old] = 0
+        if not rows:
+            return
+        free = np.flatnonzero(self.owners == 0)
+        if len(free) < len(rows):
+            more = max(len(rows), len(self.owners) // 4)
+            self.owners, self._tags = np.pad(self.owners, (0, more)), np.pad(self._tags, (0, more))
+            self.columns = np.pad(self.columns, ((0, 0), (0, more)))
+            free = np.flatnonzero(self.owners == 0)
+        places = free[: len(rows)]
+        self.owners[places], self._tags[places], numbers = zip(*rows, strict=True)
+        self.columns[:, places] = np.array(numbers, np.float32).T
+
+    def others(self, owner: int) -> NDArray[np.bool_]:
+        return (self.owners != 0) & (self.owners != owner)  # type: ignore[no-any-return]
+
+    def nearest(self, distances: NDArray[np.float32], limit: int, *, but: int) -> list[Match]:
+        """The nearest row of each of the nearest charts. Ties fall alike on every replica."""
+        distances[~self.others(but)] = np.inf
+        matches: list[Match] = []
+        while len(matches) < limit and (least := distances.min(initial=np.inf)) < 1 - 1e-5:
+            tied = distances == least
+            owned = self.owners == self.owners[tied].max()
+            place = np.flatnonzero(tied & owned)
+            matches.append(
+                Match(float(least), int(self.owners[place[0]]), int(self._tags[place].max()))
+            )
+            distances[owned] = np.inf
+        return matches

@@ -1,0 +1,96 @@
+"""Other patients' visits that are like one visit, and expert cases that fit some findings."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+
+from visitscore_contracts.errors import InvalidVisitError
+from visitscore_contracts.result import DECIMALS, ModelRef, Result
+from visitscore_contracts.scorer import Scorer
+from visitscore_contracts.visit import Visit
+from visitscore_service.journal.charts import Charts
+from visitscore_service.journal.history import History, Placed, RecordedVisit, score, show
+from visitscore_service.journal.index import Indexes, is_expert, tag
+from visitscore_service.journal.records import VisitRecord
+from visitscore_service.journal.rows import Match, Rows
+from visitscore_service.journal.space import Space
+
+
+class Similar(Struct):
+    similarity: float
+    visit: RecordedVisit
+
+
+class SimilarVisits(Struct):
+    matched_by: tuple[ModelRef, ...]
+    """Just after a promotion, these are still the versions before it."""
+    searched: int
+    similar: list[Similar]
+
+
+class FittingCases(SimilarVisits):
+    ask_next: list[str]
+    result: Result
+
+
+def similar_visits(
+    charts: Charts, indexes: Indexes, scorer: Scorer, patient_id: str, visit_id: str, limit: int
+) -> SimilarVisits:
+    chart = charts.of(patient_id)
+    record = chart.visit(visit_id)
+    with indexes.current() as index:
+        (result,) = score(index.scorer, [(History(chart, index.scorer), record)])
+        matches = []
+        if isinstance(result, Result):
+            point = index.visit_space.point(index.scorer.spelled(record.observations), result)
+            matches = _nearest(index.visit_space, index.visits, point, limit, but=chart.number)
+        searched = int(index.visits.others(chart.number).sum())
+    # By id too: a patient who was erased and recorded anew meanwhile has another number.
+    similar = _read(
+        charts, scorer, matches, lambda v: bool(v.outcome) and v.patient_id != patient_id
+    )
+    return SimilarVisits(index.scorer.refs, searched, similar)
+
+
+def fitting_cases(
+    charts: Charts, indexes: Indexes, scorer: Scorer, visit: Visit, limit: int
+) -> FittingCases:
+    result = _scored(scorer, visit)
+    with indexes.current() as index:
+        own = result if index.scorer.models == scorer.models else _scored(index.scorer, visit)
+        point = index.case_space.point(index.scorer.spelled(visit.observations), own)
+        matches = _nearest(index.case_space, index.cases, point, limit, but=0)
+        searched = int(index.cases.others(0).sum())
+    similar = _read(charts, scorer, matches, is_expert)
+    ask_next = index.case_space.ask_next(visit.observations, result)
+    return FittingCases(index.scorer.refs, searched, similar, ask_next, result)
+
+
+def _scored(scorer: Scorer, visit: Visit) -> Result:
+    (result,) = scorer.score([visit])
+    if isinstance(result, InvalidVisitError):
+        raise result
+    return result
+
+
+def _nearest(
+    space: Space, rows: Rows, point: Sequence[float], limit: int, *, but: int
+) -> list[Match]:
+    distances = space.distances(point, rows.columns)
+    return [] if distances is None else rows.nearest(distances, limit, but=but)
+
+
+def _read(
+    charts: Charts, scorer: Scorer, matches: Sequence[Match], fits: Callable[[VisitRecord], bool]
+) -> list[Similar]:
+    """The matches that are still in the store and still fit, scored by the models in service."""
+    found = charts.numbered(match.owner for match in matches)
+    placed: list[Placed] = []
+    similarities = []
+    for match in matches:
+        chart = found.get(match.owner)
+        for record in chart.visits if chart else ():
+            if chart and tag(record) == match.tag and fits(record):
+                placed.append((History(chart, scorer), record))
+                similarities.append(round(1 - match.distance, DECIMALS))
+    return list(map(Similar, similarities, show(scorer, placed)))
