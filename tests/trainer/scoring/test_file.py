@@ -109,8 +109,8 @@ def test_workers_give_the_same_file(score, rows, monkeypatch):
     monkeypatch.setattr(workers, "WORTH_WORKERS", -1)
     monkeypatch.setattr(grid, "SAMPLE_ROWS", 2)
     started = []
-    on_workers = workers._map_on_workers
-    monkeypatch.setattr(workers, "_map_on_workers", lambda *a: started.append(1) or on_workers(*a))
+    on_workers = workers.map_on_workers
+    monkeypatch.setattr(workers, "map_on_workers", lambda *a: started.append(1) or on_workers(*a))
     assert score(rows, "shared.jsonl", "--workers", "2").read_bytes() == alone
     assert started
 
