@@ -41,6 +41,11 @@ class Sample:
     def weigh(self, rows: Rows) -> csr_array:
         return weigh(self.vocabulary.counts(rows), self.weights, log=self.log)
 
+    def balanced(self) -> "Sample":
+        """With each view weighing the same in all, or the many words would drown the rest."""
+        energy = np.bincount(self.views, self.notes.power(2).sum(axis=0))
+        return replace(self, weights=self.weights / np.sqrt(energy[self.views] + 1e-9))
+
     def keep(self, terms: NDArray[np.bool_]) -> "Sample":
         return replace(self, vocabulary=self.vocabulary.keep(terms), weights=self.weights[terms])
 
@@ -71,6 +76,6 @@ def draw_sample(corpus: Corpus, rows: Rows, settings: ClusterSettings) -> Sample
     rows = rows[lengths >= np.clip(np.median(lengths) / 2, 1, settings.min_known_words)]
     rows = corpus.one_a_patient(rows)[:MAX_NOTES]
 
-    if settings.weighting == "counts":
+    if settings.weighting == "counts" and settings.method != "graph":
         return Sample(vocabulary, rows, np.ones(len(vocabulary)), log=False)
     return Sample(vocabulary, rows, vocabulary.idf, log=True)

@@ -1,6 +1,6 @@
 """The `[cluster]` table of a study file."""
 
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self, TypeAlias, get_args
 
 from pydantic import Field, model_validator
 
@@ -73,7 +73,9 @@ class ClusterSettings(TextSettings):
     sections: dict[ViewKind, Columns] = Field(
         {}, description="For a view, the sections of a note that it is restricted to"
     )
-    weighting: Literal["tfidf", "counts"] = Field("tfidf", description="How terms are weighted")
+    weighting: Literal["tfidf", "counts"] = Field(
+        "tfidf", description="How terms are weighted; `graph` has its own way"
+    )
     dimensions: int | None = Field(
         None, ge=2, le=500, description="The length of `lsa` and `doc2vec` vectors"
     )
@@ -87,6 +89,14 @@ class ClusterSettings(TextSettings):
         if self.code_book and not self.coded:
             raise ValueError("`code_book` needs `coded`, the columns that it describes")
         return self
+
+    @classmethod
+    def variants(cls) -> list[dict[str, str]]:
+        def options(method: str) -> list[dict[str, str]]:
+            key = "weighting" if method in ("nmf", "multiview") else "assign"
+            return [{key: option} for option in get_args(cls.model_fields[key].annotation)]
+
+        return [method | o for method in super().variants() for o in options(method["method"])]
 
     @property
     def view_kinds(self) -> tuple[ViewKind, ...]:

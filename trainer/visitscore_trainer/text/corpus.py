@@ -7,6 +7,7 @@ from functools import cached_property
 from hashlib import blake2b
 from itertools import count
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
@@ -52,6 +53,8 @@ class Corpus:
             symptom_files=settings.symptom_terms,
             medication_files=settings.medication_terms,
         )
+        if not settings.drop_stop_words:
+            self.rules = msgspec.structs.replace(self.rules, stop_words=[])
         self._analyser = Analyser(self.rules)
         cells = [cohort.values(name) for name in self.columns]
         self.texts = [join_texts(c[row] or "" for c in cells) for row in range(len(cohort))]

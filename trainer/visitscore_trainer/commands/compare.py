@@ -1,0 +1,66 @@
+"""`visitscore compare`."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from visitscore_contracts.kinds import Kind
+from visitscore_contracts.manifest import model_name
+from visitscore_trainer.comparison import Finding, MapTrials, compare_methods
+from visitscore_trainer.registry.runs import logged_run, open_registry
+from visitscore_trainer.scoring.workers import available_cores, map_on_workers
+from visitscore_trainer.study import read_study
+from visitscore_trainer.terminal import print_table, progress_of
+
+
+def run(study_file: Path, *, only: Kind | None, seed: int, workers: int | None) -> int:
+    study = read_study(study_file)
+    kinds = study.kinds(only)
+    registry = open_registry()
+    workers = workers or min(available_cores(), 4)  # Each holds the whole table.
+    map_trials: MapTrials = map
+    if workers > 1:
+        map_trials = partial(map_on_workers, workers=workers)
+
+    findings = []
+    for kind in kinds:
+        name = model_name(study.name, kind)
+        progress = progress_of(name)
+        progress("comparing methods")
+        for finding in compare_methods(study, kind, seed=seed, map_trials=map_trials):
+            findings.append(finding)
+            progress(f"{finding.trial.name} done")
+            if finding.metrics:
+                with logged_run(
+                    registry,
+                    study.name,
+                    f"{name} compare {finding.trial.name}",
+                    parameters={"kind": kind, "seed": seed, **finding.trial.variant},
+                    metrics={**finding.metrics, "cpu_seconds": finding.seconds},
+                ):
+                    pass
+    _print_by_group(findings)
+    print_table(("model", "method", "gate", "CPU", "out of sample"), map(_row, findings))
+    return 0
+
+
+def _row(finding: Finding) -> tuple[str, ...]:
+    trial = finding.trial
+    gate = "would pass" if finding.passed else "would be refused"
+    model = model_name(trial.study.name, trial.kind)
+    return model, trial.name, gate, f"{finding.seconds:.1f} s", finding.headline
+
+
+def _print_by_group(findings: Sequence[Finding]) -> None:
+    """The metrics named GROUP/MEASURE, such as `visit_2/recall`, with a row for each group."""
+    rows: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for finding in findings:
+        for name, value in finding.metrics.items():
+            group, _, measure = name.rpartition("/")
+            if group:
+                rows[finding.trial.name, group.replace("_", " ")][measure] = f"{value:.3f}"
+    if measures := list(dict.fromkeys(measure for row in rows.values() for measure in row)):
+        lines = [(*key, *(row.get(m, "") for m in measures)) for key, row in rows.items()]
+        print_table(("method", "at", *measures), lines)
+        print()
