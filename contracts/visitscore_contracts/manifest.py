@@ -6,6 +6,7 @@ from visitscore_contracts.derivations import Derivations
 from visitscore_contracts.document import Document
 from visitscore_contracts.fields import Field
 from visitscore_contracts.kinds import Kind
+from visitscore_contracts.mapping.rules import FieldMapping
 
 FORMAT_VERSION = 1
 
@@ -54,6 +55,8 @@ class Manifest(Document):
     applies_to: dict[str, tuple[str, ...]] = {}
     labels: dict[str, str] = {}
     """What to call a field in front of a clinician, where its name will not do."""
+    mapping: dict[str, FieldMapping] = {}
+    """Which codes of a health record mean each of `inputs`. The default is its name."""
     reads_history: bool = False
     keys: KeyColumns = KeyColumns()
     target: Target | None = None

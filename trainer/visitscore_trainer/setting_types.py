@@ -5,7 +5,6 @@ from typing import Annotated, TypeAlias
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
-from visitscore_contracts.latest import seconds
 from visitscore_contracts.values import Value, as_category
 
 
@@ -25,11 +24,6 @@ def _category(value: Value) -> str:
     return category
 
 
-def _duration(text: str) -> str:
-    seconds(text)
-    return text
-
-
 StudyPath: TypeAlias = Annotated[Path, AfterValidator(_beside_study)]
 Columns: TypeAlias = Annotated[tuple[str, ...], BeforeValidator(listed)]
 """Column names or shell patterns. One alone needs no brackets."""
@@ -37,4 +31,3 @@ Category: TypeAlias = Annotated[str, BeforeValidator(_category)]
 Categories: TypeAlias = Annotated[
     tuple[Category, ...], BeforeValidator(listed), Field(min_length=1)
 ]
-Duration: TypeAlias = Annotated[str, AfterValidator(_duration)]

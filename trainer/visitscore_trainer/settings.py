@@ -6,9 +6,9 @@ from pydantic import Field
 
 from visitscore_contracts.document import Document
 from visitscore_contracts.fields import FieldType, Span
-from visitscore_contracts.latest import DEFAULT_MAX_AGE
+from visitscore_contracts.mapping.rules import FieldMapping
 from visitscore_trainer.preparation.settings import DataSettings
-from visitscore_trainer.setting_types import Categories, Category, Columns, Duration, StudyPath
+from visitscore_trainer.setting_types import Categories, Category, Columns, StudyPath
 
 __all__ = [
     "Categories",
@@ -22,11 +22,14 @@ __all__ = [
 ]
 
 
-class FieldSettings(Document):
+class FieldSettings(FieldMapping):
     label: str | None = Field(None, description="What to call it in front of a clinician")
     type: FieldType | None = Field(None, description="What the column is, where a guess would err")
     range: Span | None = Field(None, description="A number outside this counts as unknown")
-    max_age: Duration = Field(DEFAULT_MAX_AGE, description="An older result counts as unknown")
+
+    @property
+    def mapping(self) -> FieldMapping:
+        return FieldMapping(**{key: getattr(self, key) for key in FieldMapping.model_fields})
 
 
 class GateSettings(Document):

@@ -23,7 +23,7 @@ from visitscore_trainer.errors import DataError
 from visitscore_trainer.folds import FOLDS, FoldRule
 from visitscore_trainer.journal_parts import annotation_files, target_of
 from visitscore_trainer.learner import Evaluation, Fitted, Learner, Rows, learner_type
-from visitscore_trainer.preparation.packaging import derivations_for, source_probes
+from visitscore_trainer.preparation.packaging import derivations_for, source_probes, with_facts
 from visitscore_trainer.settings import ModelSettings
 from visitscore_trainer.study import Study
 
@@ -163,9 +163,7 @@ def _package(study: Study, kind: Kind, cohort: Cohort, fitted: Fitted) -> Packag
         derivations=derivations,
         summary=dict(fitted.summary),
     )
-    read = {field.name for field in (*manifest.fields, *manifest.inputs)}
-    labels = {name: f.label for name, f in cohort.facts.items() if f.label and name in read}
-    manifest = manifest.model_copy(update={"labels": labels})
+    manifest = with_facts(manifest, study.settings.fields)
     applying = {name: allowed[0] for name, allowed in settings.applies_to.items()}
     probes = [
         probe.model_copy(update={"observations": probe.observations | applying})

@@ -7,6 +7,7 @@ from visitscore_contracts.fields import Field
 from visitscore_contracts.folder import Notice
 from visitscore_contracts.kinds import Kind
 from visitscore_contracts.manifest import Population
+from visitscore_contracts.mapping.rules import FieldMapping
 from visitscore_contracts.model import Model
 from visitscore_service.access.callers import EVERY_ROLE
 from visitscore_service.http.call import Reply
@@ -26,6 +27,7 @@ class ModelDescription(BaseModel):
     reads_history: bool
     fields: tuple[Field, ...]
     labels: dict[str, str]
+    mapping: dict[str, FieldMapping]
 
 
 class ModelsInService(BaseModel):

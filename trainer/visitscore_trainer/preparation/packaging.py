@@ -1,14 +1,17 @@
 """What a model's package carries of the preparation."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from visitscore_contracts.derivations import Derivations
 from visitscore_contracts.fields import Field
-from visitscore_contracts.values import Value
+from visitscore_contracts.manifest import Manifest
+from visitscore_contracts.mapping.rules import FieldMapping
+from visitscore_contracts.values import Value, fold_name
 from visitscore_contracts.visit import PastVisit, Visit
 from visitscore_trainer.cohort import Cohort
 from visitscore_trainer.errors import StudyError
 from visitscore_trainer.preparation.settings import RELATIVE_VISITS
+from visitscore_trainer.settings import FieldSettings
 
 
 def derivations_for(cohort: Cohort, names: Sequence[str], *, of_history: bool) -> Derivations:
@@ -26,6 +29,17 @@ def derivations_for(cohort: Cohort, names: Sequence[str], *, of_history: bool) -
     if of_history and derivations.looks_back and cohort.taken_from:
         raise StudyError("a cumulative history cannot be filtered and hold values derived with at")
     return derivations.model_copy(update={"of_history": of_history})
+
+
+def with_facts(manifest: Manifest, facts: Mapping[str, FieldSettings]) -> Manifest:
+    """Adds the study's labels and mapping, also of an `applies_to` field that the table lacks."""
+    folded = {fold_name(name): fact for name, fact in facts.items()}
+    inputs = [field.name for field in manifest.inputs]
+    names = [*inputs, *(field.name for field in manifest.fields)]
+    own = {name: folded.get(fold_name(name), FieldSettings()) for name in names}
+    labels = {name: fact.label for name, fact in own.items() if fact.label}
+    mapping = {name: own[name].mapping for name in inputs if own[name].mapping != FieldMapping()}
+    return manifest.model_copy(update={"labels": labels, "mapping": mapping})
 
 
 def source_probes(derivations: Derivations, probe: Visit) -> list[Visit]:

@@ -1,0 +1,1 @@
+"""From a health record's coded, timed values to the observations that a model reads."""

@@ -1,0 +1,251 @@
+"""One model's mapping at work: which entry of a chart counts for each field, and why none does."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from math import inf
+
+from visitscore_contracts.fields import Field
+from visitscore_contracts.latest import DAY, Results, seconds
+from visitscore_contracts.manifest import Manifest
+from visitscore_contracts.mapping.cells import CellReader
+from visitscore_contracts.mapping.chart import (
+    LISTS,
+    Chart,
+    Coded,
+    Entry,
+    EntryKind,
+    Standing,
+    Unusable,
+    visit_time,
+)
+from visitscore_contracts.mapping.codes import (
+    DRUG_SYSTEMS,
+    LOINC,
+    PROBLEM_SYSTEMS,
+    Code,
+    matches,
+    read_code,
+    stated_code,
+)
+from visitscore_contracts.mapping.demographics import age_at, coded_sex
+from visitscore_contracts.mapping.rules import FieldMapping
+from visitscore_contracts.mapping.times import When
+from visitscore_contracts.values import Value, as_category, is_blank
+
+PARTIAL = "record: only part of it was sent, so a later result may be missing"
+
+_UNMAPPED = FieldMapping()
+_DOUBTS = {
+    Standing.PRELIMINARY: "the entry is preliminary",
+    Standing.SUPERSEDED: "the entry has been superseded",
+}
+
+
+class IndexedChart:
+    """A chart made ready, once, for all the models that read it."""
+
+    def __init__(self, chart: Chart) -> None:
+        self.chart = chart
+        self.time = visit_time(chart)
+        self.documents = [entry for entry in chart.entries if entry.kind == "document"]
+        self.by_key: dict[str, list[tuple[Code, Entry]]] = defaultdict(list)
+        for entry in chart.entries:
+            for code in entry.codes:
+                self.by_key[code.key].append((code, entry))
+
+
+class Mapper:
+    def __init__(self, manifest: Manifest) -> None:
+        self.fields = [
+            FieldMapper(field, manifest.mapping.get(field.name, _UNMAPPED))
+            for field in manifest.inputs
+        ]
+
+    def read(self, chart: IndexedChart) -> tuple[dict[str, Value], list[str]]:
+        """Every input's value, which is None where it is unknown, and the warnings."""
+        observations: dict[str, Value] = {}
+        warnings = [PARTIAL] if chart.chart.partial else []
+        doubts: list[str] = []
+        for field in self.fields:
+            value = field.read(chart, doubts)
+            if isinstance(value, Unusable):
+                doubts[:] = [f"{value.why}, so counted as unknown"]
+                value = None
+            observations[field.name] = value
+            if doubts:
+                warnings += [f"{field.name}: {doubt}" for doubt in dict.fromkeys(doubts)]
+                doubts.clear()
+        return observations, warnings
+
+
+class FieldMapper:
+    def __init__(self, field: Field, mapping: FieldMapping) -> None:
+        self.name = field.name
+        self.mapping = mapping
+        self._field = field
+        self._cells = CellReader(field, mapping)
+        self._max_age = seconds(mapping.max_age)
+        source = mapping.source or ""
+        self._of_patient = source.startswith("patient.")
+        # Results are not told apart: HL7 v2 sends answers, like all else, as observations.
+        self._takes_results = source not in LISTS
+        self._takes_lists = [kind for kind in LISTS if source in ("", kind)]
+        self._codes = [stated_code(code) for code in mapping.codes] or [stated_code(field.name)]
+        if scope := mapping.questionnaire:
+            scope = scope.partition("|")[0]
+            self._codes = [c if c.system else read_code(scope, c.code) for c in self._codes]
+        # A column's name matches in any letter case, as it does in a posted visit.
+        self._by_name = not mapping.codes and not scope
+        self.kinds = _likely_kinds(field, mapping, self._codes)
+        """Where in a record to look for it, for those who must ask."""
+        self._lists = self.kinds.intersection(LISTS)
+
+    def read(self, chart: IndexedChart, doubts: list[str]) -> Value | Unusable:
+        if self._of_patient and (value := self._demographic(chart, doubts)) is not None:
+            return value
+        results, listed = self._entries(chart)
+        if listed and (value := self._on_list(listed, chart, doubts)) is not None:
+            return value
+        value = self._latest(results, chart, doubts) if results else None
+        if value is not None or self.mapping.absent is None:
+            return value
+        if self._lists <= chart.chart.lists:
+            return self.mapping.absent
+        return Unusable(f"no whole list of {' or '.join(sorted(self._lists))}s was sent")
+
+    def _demographic(self, chart: IndexedChart, doubts: list[str]) -> Value | Unusable:
+        sex, born = chart.chart.sex, chart.chart.born
+        if self.mapping.source == "patient.sex":
+            return self._cells.read(coded_sex(sex), doubts) if sex else None
+        return age_at(born, chart.time, self.mapping.unit, doubts) if born else None
+
+    def _entries(self, chart: IndexedChart) -> tuple[list[Entry], list[Entry]]:
+        results: list[Entry] = []
+        listed: list[Entry] = []
+        for stated in self._codes:
+            for sent, entry in chart.by_key.get(stated.key, ()):
+                if not (self._by_name or matches(stated, sent)):
+                    continue
+                if entry.kind in self._takes_lists:
+                    listed.append(entry)
+                elif self._takes_results and entry.kind not in LISTS:
+                    results.append(entry)
+        if self._field.type == "text":
+            # In the order sent, and each once: their texts may be joined.
+            wanted = {id(e) for e in (*results, *filter(self._is_of_type, chart.documents))}
+            return [entry for entry in chart.chart.entries if id(entry) in wanted], []
+        return results, listed
+
+    def _is_of_type(self, document: Entry) -> bool:
+        if self.mapping.source == "document" and not self.mapping.codes:
+            return True
+        pairs = ((stated, sent) for stated in self._codes for sent in document.types)
+        return any(a.key == b.key and (self._by_name or matches(a, b)) for a, b in pairs)
+
+    def _on_list(
+        self, entries: Sequence[Entry], chart: IndexedChart, doubts: list[str]
+    ) -> Value | Unusable:
+        _, zone, cutoff, _ = chart.time
+        dated = [(e.when.start(zone) if isinstance(e.when, When) else -inf, e) for e in entries]
+        held = [entry for time, entry in sorted(dated, key=lambda pair: pair[0]) if time <= cutoff]
+        if not held:
+            return None
+        values = [
+            e.content if isinstance(e.content, Unusable) else self._cells.listed(Coded(e.codes))
+            for e in held
+        ]
+        usable = [value for value in values if not isinstance(value, Unusable)]
+        # Of a patient's several diagnoses, a model wants one that it knows.
+        usable = [v for v in usable if as_category(v) in self._field.categories] or usable
+        if len(set(usable)) > 1:
+            doubts.append("several of its values are listed, so the newest was taken")
+        if doubt := _DOUBTS.get(max(entry.standing for entry in held)):
+            doubts.append(doubt)
+        return (usable or values)[-1]
+
+    def _latest(
+        self, entries: Sequence[Entry], chart: IndexedChart, doubts: list[str]
+    ) -> Value | Unusable:
+        when, zone, cutoff, stated = chart.time
+        at: dict[float, list[Entry]] = {}
+        undated = []
+        for entry in entries:
+            if isinstance(entry.when, When):
+                at.setdefault(entry.when.start(zone), []).append(entry)
+            elif entry.when is None:
+                undated.append(entry)
+            else:
+                return entry.when
+        # Age counts from the time as stated, as in training, however long that day has to run.
+        latest = Results(at.items()).latest(cutoff, self._max_age + cutoff - when.start(zone))
+        if latest is None and not undated:
+            if min(at) > cutoff:
+                return Unusable("its only results are from after the visit")
+            return Unusable(f"the latest result is older than {self.mapping.max_age}")
+        if undated and stated:
+            doubts.append(f"an entry with no time was {'passed over' if latest else 'used'}")
+        if latest and isinstance(latest[0].when, When) and latest[0].when.length > DAY:
+            doubts.append("the result's date is only a month or a year")
+        return self._agreed(latest or undated, doubts)
+
+    def _agreed(self, entries: Sequence[Entry], doubts: list[str]) -> Value | Unusable:
+        """The value of entries that have one time."""
+        is_text = self._field.type == "text"
+        if len(entries) > 1:
+            entries = _current(entries) if is_text else _most_reliable(entries)
+        if doubt := _DOUBTS.get(entries[0].standing):
+            doubts.append(doubt)
+        if len(entries) == 1:
+            return self._cells.read(entries[0].content, doubts)
+        values = [self._cells.read(entry.content, doubts) for entry in entries]
+        faults = [value for value in values if isinstance(value, Unusable)]
+        usable = [v for v in values if not isinstance(v, Unusable) and not is_blank(v)]
+        if not usable:
+            return faults[0] if faults else None
+        if not is_text and len({as_category(value) for value in usable}) > 1:
+            return Unusable("results with the same time disagree")
+        doubts += [f"another entry of that time was passed over: {fault.why}" for fault in faults]
+        return "\n".join(dict.fromkeys(map(str, usable))) if is_text else usable[0]
+
+
+def _current(parts: Sequence[Entry]) -> Sequence[Entry]:
+    """A text's parts, less those that another with the same codes corrects or replaces."""
+    best: dict[object, Standing] = defaultdict(lambda: Standing.SUPERSEDED)
+    for part in parts:
+        best[part.codes, part.types] = max(best[part.codes, part.types], part.standing)
+    kept = [part for part in parts if part.standing == best[part.codes, part.types]]
+    return [part for part in kept if part.standing != Standing.SUPERSEDED] or kept
+
+
+def _most_reliable(entries: Sequence[Entry]) -> Sequence[Entry]:
+    best = max(entry.standing for entry in entries)
+    entries = [entry for entry in entries if entry.standing == best]
+    issued = [entry.issued.start(0) for entry in entries if isinstance(entry.issued, When)]
+    if len(issued) < len(entries):
+        return entries
+    last = max(issued)
+    return [entry for entry, time in zip(entries, issued, strict=True) if time == last]
+
+
+def _likely_kinds(field: Field, mapping: FieldMapping, codes: Iterable[Code]) -> set[EntryKind]:
+    source = "questionnaire" if mapping.questionnaire else mapping.source
+    if source == "patient.age" or source == "patient.sex":
+        return set()
+    if source:
+        return {source}
+    systems = {code.system for code in codes}
+    kinds: set[EntryKind] = set()
+    if systems & DRUG_SYSTEMS:
+        kinds.add("medication")
+    if systems & PROBLEM_SYSTEMS and not mapping.unit:
+        kinds.add("condition")
+    if mapping.absent is not None or mapping.present is not None:
+        return kinds or {"condition"}
+    if field.type == "text" and mapping.codes:
+        kinds.add("document")
+    if systems - DRUG_SYSTEMS - PROBLEM_SYSTEMS or not kinds:
+        kinds.add("observation")
+        # What has a unit and a LOINC code is measured, not asked.
+        if not (mapping.unit and LOINC in systems):
+            kinds.add("questionnaire")
+    return kinds

@@ -1,0 +1,158 @@
+"""Converting between the UCUM units of clinical measurements.
+
+This is stricter than UCUM where its arithmetic would mislead: an equivalent is not a mole (calcium
+has two), and mmol/mol is not a percentage (HbA1c's two scales are not proportional).
+"""
+
+import re
+from collections import Counter
+from fractions import Fraction
+from functools import lru_cache
+from typing import NamedTuple
+
+# Laboratories ignore UCUM's letter case, so mega is left out: "MG" is a milligram.
+_PREFIXES = {"k": 3, "h": 2, "d": -1, "c": -2, "m": -3, "u": -6, "mc": -6, "n": -9, "p": -12}
+_PREFIXES |= {"f": -15, "": 0}
+_BASES = ("m", "s", "g", "mol", "eq", "osm", "[iu]", "pa", "j")
+_METRIC = {
+    "l": ("0.001", "m3"),
+    "iu": ("1", "[iu]"),
+    "u": ("1", "umol/min"),
+    "kat": ("1", "mol/s"),
+    "m[hg]": ("133322", "pa"),
+    "mhg": ("1", "m[hg]"),
+    "m[h2o]": ("9806.65", "pa"),
+    "bar": ("100000", "pa"),
+    "cal": ("4.184", "j"),
+    "hz": ("1", "/s"),
+    "g%": ("1", "g/dl"),
+    "gm": ("1", "g"),
+}
+_PLAIN = {
+    "%": ("0.01", "1"),
+    "[ppth]": ("0.001", "1"),
+    "[ppm]": ("0.000001", "1"),
+    "sec": ("1", "s"),
+    "min": ("60", "s"),
+    "h hr": ("60", "min"),
+    "d day days": ("24", "h"),
+    "wk week weeks": ("7", "d"),
+    "mo month months": ("30.4375", "d"),
+    "a yr year years": ("365.25", "d"),
+    "[in_i] [in_us] in": ("2.54", "cm"),
+    "[ft_i] ft": ("12", "in"),
+    "[lb_av] lb lbs": ("453.59237", "g"),
+    "[oz_av]": ("0.0625", "lb"),
+    "[stone_av]": ("14", "lb"),
+    "bpm": ("1", "/min"),
+    "beats breaths cells": ("1", "1"),
+}
+_ATOMS: dict[str, tuple[Fraction, str]] = {
+    prefix + name: (Fraction(10) ** power, name)
+    for prefix, power in _PREFIXES.items()
+    for name in (*_BASES, *_METRIC)
+    if prefix
+} | {
+    name: (Fraction(size), unit)
+    for names, (size, unit) in (_METRIC | _PLAIN).items()
+    for name in names.split()
+}
+_KELVIN = {
+    name: scale
+    for names, scale in {
+        "k": (Fraction(1), Fraction(0)),
+        "cel degc °c": (Fraction(1), Fraction("273.15")),
+        "[degf] degf °f": (Fraction(5, 9), Fraction("459.67") * 5 / 9),
+    }.items()
+    for name in names.split()
+}
+_ANNOTATION = re.compile(r"\{[^{}]*\}")
+_TERM = re.compile(r"([./])(?:\(([^()]+)\)|([^./()]+))")
+_FACTOR = re.compile(r"x?10[*^e]([+-]?\d\d?)|([1-9]\d{0,8})?(\D.*?)??([+-]?\d)?", re.A)
+_LONGEST = 64
+
+
+class Conversion(NamedTuple):
+    factor: float
+    offset: float = 0.0
+
+    def apply(self, number: float, times: float = 1) -> float:
+        if self == (1, 0) and times == 1:
+            return number
+        # So that 141 g/L is exactly 14.1 g/dL, and falls in the same bin.
+        return float(f"{(number * self.factor + self.offset) * times:.12g}")
+
+
+class _Measure(NamedTuple):
+    size: Fraction
+    powers: tuple[tuple[str, int], ...]
+
+
+def conversion(sent: str, wanted: str) -> Conversion | None:
+    """How to turn a number of `sent` into one of `wanted`, or None where that is not known."""
+    return _conversion(sent, wanted) if len(sent) <= _LONGEST else None
+
+
+@lru_cache(maxsize=4096)
+def _conversion(sent: str, wanted: str) -> Conversion | None:
+    sent, wanted = _spelled(sent), _spelled(wanted)
+    if sent == wanted:
+        return Conversion(1)
+    if sent in _KELVIN and wanted in _KELVIN:
+        (degree, zero), (own_degree, own_zero) = _KELVIN[sent], _KELVIN[wanted]
+        return Conversion(float(degree / own_degree), float((zero - own_zero) / own_degree))
+    try:
+        one, other = _measure(sent), _measure(wanted)
+        # No unit at all is a plain count, and nothing else: 0.4 may well be 0.4%.
+        if _dimension(one) != _dimension(other) or (not sent and other != (1, ())):
+            return None
+        return Conversion(float(one.size / other.size))
+    except (ValueError, OverflowError):
+        return None
+
+
+def _spelled(unit: str) -> str:
+    return "".join(unit.casefold().split()).replace("\N{GREEK SMALL LETTER MU}", "u")
+
+
+def _measure(unit: str) -> _Measure:
+    unit = _ANNOTATION.sub(lambda found: "" if _is_suffix(found) else "1", unit) or "1"
+    unit = unit if unit.startswith("/") else f".{unit}"
+    if _TERM.sub("", unit):
+        raise ValueError("not a unit")
+    size, powers = Fraction(1), list[tuple[str, int]]()
+    for operator, group, factor in _TERM.findall(unit):
+        part = _measure(group) if group else _factor(factor)
+        sign = -1 if operator == "/" else 1
+        size *= part.size**sign
+        powers += [(base, power * sign) for base, power in part.powers]
+    return _Measure(size, tuple(powers))
+
+
+def _is_suffix(annotation: re.Match[str]) -> bool:
+    return annotation.string[: annotation.start()][-1:] not in ("", ".", "/", "(")
+
+
+def _factor(text: str) -> _Measure:
+    if text.isdecimal() and int(text):
+        return _Measure(Fraction(int(text)), ())
+    found = _FACTOR.fullmatch(text)
+    if found and found[1]:
+        return _Measure(Fraction(10) ** int(found[1]), ())
+    if not found or (found[3] not in _BASES and found[3] not in _ATOMS):
+        raise ValueError("not a unit")
+    count, name, power = int(found[2] or 1), found[3], int(found[4] or 1)
+    if name in _BASES:
+        return _Measure(Fraction(count), ((name, power),))
+    size, unit = _ATOMS[name]
+    defined = _measure(unit)
+    powers = tuple((base, own * power) for base, own in defined.powers)
+    return _Measure(count * (size * defined.size) ** power, powers)
+
+
+def _dimension(measure: _Measure) -> dict[tuple[str, bool], int]:
+    """Lengths and times cancel. Amounts do not: those above and below are of different things."""
+    powers = Counter[tuple[str, bool]]()
+    for base, power in measure.powers:
+        powers[base, base in ("m", "s") or power > 0] += power
+    return {base: power for base, power in powers.items() if power}
