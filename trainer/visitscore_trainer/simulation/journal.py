@@ -1,0 +1,131 @@
+"""Fills the demo's journal over HTTP with simulated patients that its models never saw."""
+
+import json
+import os
+import re
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from datetime import date, datetime, timedelta
+from http.client import HTTPConnection
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+from urllib.parse import quote
+
+from visitscore_contracts.values import Value
+from visitscore_trainer.simulation.clinic import simulate_clinic
+
+PATIENTS = 80
+SEEN_TODAY = 12
+
+_HORIZON = timedelta(182)
+_NOT_OBSERVED = ("patient_id", "visit", "date", "diagnosis", "remitted")
+_CLINICIANS = ("Dr Osei", "Dr Lindqvist", "Dr Tanaka", "Dr Moreau")
+_CASES = {
+    "parkinson": (
+        "Psychosis in Parkinson's disease",
+        "Simulated advice: look for infection, and review each drug before adding another.",
+    ),
+    "schizophrenia": (
+        "Schizophrenia",
+        "Simulated advice: ask about missed doses before calling it treatment resistance.",
+    ),
+    "depression": (
+        "Depression with psychotic features",
+        "Simulated advice: review weekly at first, and ask about safety each time.",
+    ),
+}
+_MESSAGES = (
+    ("Nurse Adeyemi", "Your blood tests are booked for the morning of your next visit."),
+    ("Dr Osei", "Please bring all your medicine boxes, and fill in the questionnaire beforehand."),
+)
+
+
+class Service:
+    def __init__(self, port: int) -> None:
+        self._connection = HTTPConnection("127.0.0.1", port, timeout=60)
+
+    def send(self, method: str, path: str, body: object = None, by: str = _CLINICIANS[0]) -> Any:
+        headers = {"content-type": "application/json", "x-visitscore-user": quote(by)}
+        self._connection.request(method, path, json.dumps(body).encode() if body else None, headers)
+        response = self._connection.getresponse()
+        answer = json.load(response)
+        if response.status != 200:
+            raise RuntimeError(answer["detail"])
+        return answer
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+def fill_journal(port: int, today: date, patients: int = PATIENTS) -> None:
+    """Run again, it only moves the visits' dates up to `today`: what users added stays."""
+    # Another seed than the training table's gives other people, and the prefix other ids.
+    by_patient = groupby(simulate_clinic(patients, seed=1), itemgetter("patient_id"))
+    with closing(Service(port)) as service:
+        for number, (_, rows) in enumerate(by_patient):
+            patient = f"/v1/patients/ward{number + 1:03}"
+            for place, (row, when) in enumerate(_dated(list(rows), number, today)):
+                path = f"{patient}/visits/{row['visit']}"
+                seen = {name: value for name, value in row.items() if name not in _NOT_OBSERVED}
+                visit = {"time": when.isoformat(timespec="minutes"), "observations": seen}
+                recorded = service.send("PUT", path, visit, _CLINICIANS[number % len(_CLINICIANS)])
+                if when.date() < today and "outcome" not in recorded:
+                    service.send("PUT", f"{path}/outcome", _outcome(row, today - when.date()))
+                if place == 0 and number % 5 == 0 and "case" not in recorded:
+                    _add_case(service, path, row, approvals=(3, 3, 2, 3, 0, 3)[number // 5 % 6])
+            for place, (by, text) in enumerate(_MESSAGES if number in (0, 3, 7) else ()):
+                service.send("POST", f"{patient}/messages", {"id": f"m{place}", "text": text}, by)
+
+
+def _dated(
+    rows: Sequence[dict[str, Value]], number: int, today: date
+) -> Iterator[tuple[dict[str, Value], datetime]]:
+    """The first patients' last visits are today, and the others' in the months before."""
+    last = today - timedelta(0 if number < SEEN_TODAY else (number - SEEN_TODAY) * 2 + 1)
+    days = [date.fromisoformat(str(row["date"])) for row in rows]
+    clock = timedelta(hours=8, minutes=20 * (number % SEEN_TODAY))
+    for row, day in zip(rows, days, strict=True):
+        yield row, datetime.combine(last - (days[-1] - day), datetime.min.time()) + clock
+
+
+def _outcome(row: dict[str, Value], since: timedelta) -> dict[str, Value]:
+    (treatment,) = re.findall(r"Medications: (.*)\.", str(row["note"]))
+    known = since >= _HORIZON and row["remitted"] is not None
+    cured = bool(row["remitted"]) if known else None
+    return {"treatment": treatment, "diagnosis": row["diagnosis"], "cured": cured}
+
+
+def _add_case(service: Service, path: str, row: dict[str, Value], *, approvals: int) -> None:
+    diagnosis, advice = _CASES[str(row["diagnosis"])]
+    case = service.send("PUT", f"{path}/case", {"diagnosis": diagnosis, "advice": advice})
+    for by in _CLINICIANS[1 : 1 + approvals]:
+        service.send("POST", f"{path}/case/approvals", {"revision": case["revision"]}, by)
+
+
+def _serves(port: int, models: Sequence[str]) -> bool:
+    with suppress(ConnectionError), closing(Service(port)) as service:
+        served = service.send("GET", "/v1/models").get("models", ())
+        return {model["name"] for model in served} == set(models)
+    return False
+
+
+def main(service_process: int, port: int, models: Sequence[str]) -> None:
+    """Waits for the demo's service, which is this process's parent, to load those models."""
+    try:
+        while os.getppid() == service_process:
+            if _serves(port, models):
+                fill_journal(port, datetime.now().astimezone().date())
+                print(f"The journal holds {PATIENTS} simulated patients.", flush=True)
+                return
+            time.sleep(0.05)
+    except (OSError, RuntimeError) as error:
+        sys.exit(f"The demo's journal was not filled: {error}")
+    except KeyboardInterrupt:
+        pass
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:])
