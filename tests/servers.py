@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import httpx
 import pytest
@@ -111,18 +111,24 @@ def clinic_server(clinic_models, tmp_path_factory):
         yield server.ready()
 
 
+@contextmanager
+def redis_server(program, folder, *options):
+    port = free_port()
+    durable = ["--appendonly", "yes", "--appendfsync", "always"]
+    command = [program("redis-server"), "--bind", "127.0.0.1", "--port", port, *durable]
+    with Process([*command, *options], folder, port) as redis:
+        redis.wait_for_port()
+        redis.url = f"redis://127.0.0.1:{port}"
+        yield redis
+
+
 @pytest.fixture
 def start_redis(program, tmp_path_factory):
     """`start_redis(*options)` is a `Process` with a `url`. By default it syncs every write."""
     with ExitStack() as stack:
 
         def start(*options):
-            port = free_port()
-            durable = ["--appendonly", "yes", "--appendfsync", "always"]
-            command = [program("redis-server"), "--bind", "127.0.0.1", "--port", port, *durable]
-            redis = Process([*command, *options], tmp_path_factory.mktemp("redis"), port)
-            stack.enter_context(redis).wait_for_port()
-            redis.url = f"redis://127.0.0.1:{port}"
-            return redis
+            folder = tmp_path_factory.mktemp("redis")
+            return stack.enter_context(redis_server(program, folder, *options))
 
         yield start
