@@ -53,7 +53,7 @@ def interaction_chances(sample: Sample) -> Floats:
     for axis in (0, 2, 3) * 30:
         fitted *= counts.sum(axis, keepdims=True) / (fitted.sum(axis, keepdims=True) + 1e-12)
     deviance = 2 * (xlogy(counts, counts) - xlogy(counts, fitted + 1e-12)).sum(axis=(0, 2, 3))
-    seen = counts.any(axis=0)
+    seen = counts.sum(axis=0) > 0
     freedom = (seen.any(axis=1).sum(axis=1) - 1) * (seen.any(axis=2).sum(axis=1) - 1)
     visits_each = len(sample) / len(np.unique(sample.patients))
     return np.asarray(chi2.sf(deviance / visits_each, np.maximum(freedom, 1)))

@@ -71,7 +71,7 @@ def _graph(estimator: Estimator, spread: Floats, drivers: int) -> bytes:
     weight = estimator.weights[layout.owner]
     missing = weight * ~layout.known
     # All that adds up over attributes shares one table, since each node costs a microsecond.
-    sums = [
+    sums: list[Floats] = [
         estimator.terms,
         weight + missing * estimator.stretch,
         missing * estimator.shift,

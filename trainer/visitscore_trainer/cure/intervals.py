@@ -3,15 +3,15 @@
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from visitscore_contracts.binary import Predictions
 from visitscore_trainer.cure.estimator import Estimator
 from visitscore_trainer.cure.grid import Floats
 from visitscore_trainer.cure.logistic import curvature
 from visitscore_trainer.cure.sample import Sample
 from visitscore_trainer.cure.shapes import Shapes
-from visitscore_trainer.evaluation.binary import Predictions
 
 _RANK = 32
-_UNSEEN_VARIANCE = 1.0
+_UNSEEN_VARIANCE = 0.6
 """Log-odds variance, over all attributes, that the fit may have shrunk away."""
 
 

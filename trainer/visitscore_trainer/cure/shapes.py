@@ -10,9 +10,10 @@ import numpy as np
 from visitscore_trainer.cure.grid import Floats, Grid, Indices
 from visitscore_trainer.cure.layout import Layout
 
-_MAX_STEPS = 1_500
+_MAX_SHAPES = 1_500
 """Over all attributes, since time grows with the square of the number of shapes."""
 _MAX_CATEGORIES = 30
+_MAX_BENDS = 7
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,12 @@ class Shapes:
 
     @classmethod
     def supple(cls, layout: Layout) -> Self:
-        """Those, two bends for each number, and a change of the whole with a parent's group."""
+        """Those, some bends for each number, and a change of the whole with a parent's group."""
         columns = list(cls.straight(layout).columns)
         for attribute, grid in enumerate(layout.grids):
             own = columns[attribute]
             if grid.smooth:
-                own = np.hstack([own, _in_every_block(_bends(grid), len(own))])
+                own = np.hstack([own, _in_every_block(_bends(grid, len(layout.grids)), len(own))])
             if attribute in layout.parents:
                 block = np.arange(len(own))[:, None] // layout.widths[attribute]
                 within = [own[:, :2] * (block == b) for b in range(1, block.max() + 1)]
@@ -65,16 +66,17 @@ class Shapes:
 
 
 def _steps(grid: Grid, attributes: int) -> Floats:
-    most = min(max(_MAX_STEPS // attributes, 3), _MAX_CATEGORIES)
+    most = min(max(_MAX_SHAPES // attributes, 3), _MAX_CATEGORIES)
     commonest = np.argsort(-grid.counts, kind="stable")[:most]
     steps = (np.arange(grid.unknown)[:, None] == commonest) - grid.shares[commonest]
     # Either step of a pair says it all, and this size gives an even split a deviation of 1.
     return np.asarray(2 * steps[:, :1] if grid.unknown == 2 else np.sqrt(2) * steps)
 
 
-def _bends(grid: Grid) -> Floats:
+def _bends(grid: Grid, attributes: int) -> Floats:
+    turns = 2 + np.arange(min(max(_MAX_SHAPES // 3 // attributes, 1), _MAX_BENDS))
     along = (grid.trend - grid.trend[0]) / (np.ptp(grid.trend) or 1.0)
-    waves = np.cos(np.pi * along[:, None] * [2, 3]) * [1.0, 0.6]
+    waves = np.cos(np.pi * along[:, None] * turns) * 2 / turns
     return np.asarray(waves - grid.shares @ waves)
 
 

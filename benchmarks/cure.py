@@ -1,0 +1,137 @@
+"""Measures the cure model on the seven public studies, beside scikit-learn on the same folds.
+
+Every visit with an outcome counts. Where the cure model abstains, it is given its base rate.
+"""
+
+import sys
+import time
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from cure_studies import learner_of, studies, table_of, train_on
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_predict
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from visitscore_contracts.binary import Predictions
+from visitscore_contracts.model import Model
+from visitscore_contracts.visit import Visit
+from visitscore_trainer.training import Training, train_model
+
+WITHHELD = 0.3
+PEERS: dict[str, Any] = {
+    "logistic": GridSearchCV(
+        LogisticRegression(max_iter=1_000), {"C": np.logspace(-3, 1, 9)}, scoring="neg_log_loss"
+    ),
+    "forest": RandomForestClassifier(300, min_samples_leaf=3, random_state=0),
+    "GaussianNB": GaussianNB(),
+}
+
+
+def folds_of(training: Training) -> Any:
+    return training.fold_rule.assign(training.cohort)[training.learner.rows]
+
+
+def ours(training: Training) -> Predictions:
+    predictions = learner_of(training).predictions(training.held_out)
+    filled = predictions.probability.copy()
+    for fold, package in training.fold_packages.items():
+        filled[np.isnan(filled) & (folds_of(training) == fold)] = package.manifest.summary[
+            "base_rate"
+        ]
+    return replace(predictions, probability=filled)
+
+
+def peer(training: Training, classifier: Any) -> Predictions:
+    """Every value as the file has it, with medians for blanks and a column for each category."""
+    learner = learner_of(training)
+    numeric = np.array([column.content == "number" for column in learner.columns])
+    values = [
+        np.append(column.numbers, np.nan)[column.codes] if number else column.codes
+        for column, number in zip(learner.columns, numeric, strict=True)
+    ]
+    encoder = make_column_transformer(
+        (SimpleImputer(strategy="median", keep_empty_features=True), numeric),
+        (OneHotEncoder(drop="if_binary", handle_unknown="ignore", sparse_output=False), ~numeric),
+    )
+    truth = learner.predictions(training.held_out)
+    probabilities = cross_val_predict(
+        make_pipeline(encoder, StandardScaler(), classifier),
+        np.column_stack(values)[learner.rows],
+        truth.outcome,
+        cv=PredefinedSplit(folds_of(training)),
+        method="predict_proba",
+    )
+    return replace(truth, probability=probabilities[:, 1])
+
+
+def with_values_withheld(training: Training, random: np.random.Generator) -> Predictions:
+    answers: dict[int, Any] = {}
+    for fold, package in training.fold_packages.items():
+        places = np.flatnonzero(folds_of(training) == fold).tolist()
+        whole = (training.visits[place].observations.items() for place in places)
+        visits = [
+            Visit(observations={k: v for k, v in each if random.random() > WITHHELD})
+            for each in whole
+        ]
+        answers.update(zip(places, Model(package).answer(visits), strict=True))
+    return learner_of(training).predictions([answers[place] for place in sorted(answers)])
+
+
+def microseconds(training: Training, batch: int) -> float:
+    """Encoding and predicting one visit, with numbers posted as numbers."""
+    predictor = Model(training.package).predictor
+    numbers = {field.name for field in training.package.manifest.fields if field.range}
+    visits = [
+        Visit(observations={k: float(v) if v and k in numbers else v for k, v in each.items()})
+        for each in (visit.observations for visit in training.visits[:1_000])
+    ]
+    batches = [visits[i : i + batch] for i in range(0, len(visits), batch)]
+    times = []
+    for _ in range(9):
+        start = time.process_time()
+        for part in batches:
+            predictor.predict([predictor.encode(visit) for visit in part])
+        times.append(time.process_time() - start)
+    return min(times) / len(visits) * 1e6
+
+
+def main(*, with_peers: bool) -> None:
+    figures = defaultdict(list)
+    rises = []
+    random = np.random.default_rng(0)
+    print(f"{'':20}{'':12}{'AUC':>8}{'Brier':>8}{'calib.':>8}{'CPU s':>8}")
+    for study in studies():
+        training = train_model(study, "cure")
+        for name in ["inb", "ainb", "nb", *(PEERS if with_peers else ())]:
+            start = time.process_time()
+            if name in PEERS:
+                p = peer(training, PEERS[name])
+            else:
+                p = ours(train_on(study, table_of(study), method=name))
+            row = p.auc().value, p.brier(), p.calibration_error(), time.process_time() - start
+            figures[name].append(row)
+            print(f"{study.name:20}{name:12}" + "".join(f"{x:8.3f}" for x in row), flush=True)
+        masked = [with_values_withheld(training, random) for _ in range(1 + 3_000 // len(p))]
+        error = float(np.mean([each.scored().calibration_error() for each in masked]))
+        rises.append(error - training.evaluation.metrics["calibration_error"])
+        alone, in_batch = microseconds(training, 1), microseconds(training, 1_000)
+        print(
+            f"  {WITHHELD:.0%} withheld: calibration error {rises[-1]:+.3f}, abstains on "
+            f"{np.mean([each.abstained for each in masked]):.1%}; a visit takes "
+            f"{alone:.1f} us alone, {in_batch:.1f} in a batch"
+        )
+    for name, rows in figures.items():
+        print(f"{'mean':20}{name:12}" + "".join(f"{x:8.4f}" for x in np.mean(rows, axis=0)))
+    print(f"mean rise in calibration error with values withheld: {np.mean(rises):+.3f}")
+
+
+if __name__ == "__main__":
+    main(with_peers="--no-peers" not in sys.argv)

@@ -1,0 +1,38 @@
+"""The seven public cure studies, and altered copies of their tables, for the cure benchmarks."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, cast
+
+import polars as pl
+
+from visitscore_trainer.cure.learner import CureLearner
+from visitscore_trainer.study import Study, read_study
+from visitscore_trainer.training import Training, train_model
+
+SHARED = Path(os.environ.get("VISITSCORE_SHARED", Path(__file__).parents[2] / "shared"))
+NAMES = "real schizophrenia depression-trial depression-visits hepatitis infarction arrhythmia"
+
+
+def studies() -> Iterator[Study]:
+    return (read_study(SHARED / "studies" / f"{name}.toml") for name in NAMES.split())
+
+
+def table_of(study: Study) -> pl.DataFrame:
+    return pl.read_csv(study.data("cure").file, infer_schema=False, encoding="utf8-lossy")
+
+
+def train_on(study: Study, table: pl.DataFrame, **settings: Any) -> Training:
+    """Trains the study's cure model on another table, or with other settings."""
+    with tempfile.TemporaryDirectory() as folder:
+        table.write_csv(file := Path(folder) / "visits.csv")
+        settings["data"] = study.data("cure").model_copy(update={"file": file})
+        cure = study.models["cure"].model_copy(update=settings)
+        return train_model(replace(study, models={"cure": cure}), "cure")
+
+
+def learner_of(training: Training) -> CureLearner:
+    return cast("CureLearner", training.learner)
