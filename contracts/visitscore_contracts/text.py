@@ -18,6 +18,8 @@ from visitscore_contracts.visit import Visit
 
 RULES = "rules.json"
 VOCABULARY = "vocabulary.json"
+
+_FOREIGN = "too many of the text's words are unknown: it may be in another language"
 ANNOTATION = "annotation.json"
 """Rules with both lexicons, for showing a note's findings. Scoring never reads them."""
 
@@ -73,6 +75,8 @@ class TextReader:
             ids = np.concatenate([ids, *others])
         warnings: list[str] = []
         reason = self._doubt_text(words, known)
+        if len(visits) > 1 and self._text_fields and not reason:
+            reason = self._doubt_latest(visit, warnings)
         if self._file.coded:
             answers, present = self._read_answers(visits, warnings)
             ids = np.concatenate([ids, answers])
@@ -99,9 +103,15 @@ class TextReader:
     def _doubt_text(self, words: int, known: int) -> str | None:
         if known < self._file.min_known_words:
             return f"the text has under {self._file.min_known_words} words that the model knows"
-        if known < self._file.min_known_share * words:
-            return "too many of the text's words are unknown: it may be in another language"
-        return None
+        return _FOREIGN if known < self._file.min_known_share * words else None
+
+    def _doubt_latest(self, visit: Visit, warnings: list[str]) -> str | None:
+        """A history may carry a short note, but must not hide one that is junk."""
+        text = join_texts(read_text(name, visit.observations) for name in self._text_fields)
+        _, words, known = self._words.encode(text)
+        if not words:
+            warnings.append(f"{self._text_fields[0]}: has no words, so only earlier texts count")
+        return _FOREIGN if known < self._file.min_known_share * words else None
 
     def _read_answers(
         self, visits: Sequence[Mapping[str, Value]], warnings: list[str]

@@ -49,9 +49,10 @@ class ClusterPredictor:
         telling: list[int],
         evidence: list[float],
     ) -> Answer:
-        if not similarity >= self._clusters.min_similarity:
+        top = max(memberships)
+        if not (similarity >= self._clusters.min_similarity and top > min(memberships)):
             return self._abstain("it is far from everything trained on", reading)
-        best = memberships.index(max(memberships))
+        best = memberships.index(top)
         terms = [self._reader.names[t] for t, e in zip(telling, evidence, strict=True) if e > 0]
         return ClusterScore(
             model=self._ref,

@@ -1,13 +1,11 @@
 """NMF, and multi-view NMF with a consensus (Liu, Wang, Gao and Han, SDM 2013)."""
 
-import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from sklearn.decomposition import NMF
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 
 from visitscore_trainer.cluster.centres import Matrix
@@ -47,9 +45,8 @@ def fit_factors(
     notes: csr_array, view_of: NDArray[np.intp], clusters: int, seed: int
 ) -> tuple[Matrix, Factors]:
     """The projection (terms, views * clusters), and what turns its points into memberships."""
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        nmf = NMF(clusters, init="nndsvda", random_state=seed)
-        weights = nmf.fit_transform(notes)
+    nmf = NMF(clusters, init="nndsvda", random_state=seed)
+    weights = nmf.fit_transform(notes)
     views = [np.flatnonzero(view_of == view) for view in np.unique(view_of)]
     topics = [nmf.components_[:, terms].T for terms in views]
     if len(views) > 1:

@@ -1,5 +1,6 @@
 """Fits clusters to a cohort's texts, names them, and packages them."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 import msgspec
 import numpy as np
 from pydantic import JsonValue
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
 
 from visitscore_contracts.kinds.cluster import CLUSTERS, GRAPH, ClustersFile
 from visitscore_contracts.model import Model
@@ -23,11 +26,9 @@ from visitscore_trainer.cluster.profiles import Profiles
 from visitscore_trainer.cluster.sample import draw_sample, read_corpus
 from visitscore_trainer.cluster.settings import ClusterSettings
 from visitscore_trainer.cohort import Cohort
-from visitscore_trainer.errors import DataError, StudyError
+from visitscore_trainer.errors import StudyError
 from visitscore_trainer.learner import Evaluation, Fitted, Rows
 from visitscore_trainer.training import visits_for
-
-_MIN_NOTES_A_CLUSTER = 3
 
 
 class ClusterLearner:
@@ -49,18 +50,7 @@ class ClusterLearner:
 
     def fit(self, rows: Rows, *, like: Model | None) -> Fitted:
         first = not self.names
-        sample = draw_sample(self.corpus, rows, self.settings)
-        clusters = len(self.names) or self.settings.clusters
-        if not clusters:
-            usual = len(_names_of(like)) if like else None
-            self.choice = choose_number(sample, self.settings.max_clusters, usual)
-            clusters = self.choice.clusters
-        if len(sample.rows) < _MIN_NOTES_A_CLUSTER * clusters or len(sample.weights) < clusters:
-            raise DataError(
-                f"{self.cohort.table.source} has too little to fit {clusters} clusters: "
-                f"{len(sample.rows)} patients with usable text and {len(sample.weights)} terms"
-            )
-        model = fit_clustering(sample, clusters, self.settings, self.seed)
+        model = self._fit_clusters(rows, like)
         model, kept = self._renumber(model, like)
 
         profiles = Profiles.of(model)
@@ -79,6 +69,20 @@ class ClusterLearner:
             summary=self._summary(model, names, terms),
             reads_history=self.corpus.cumulative,
         )
+
+    def _fit_clusters(self, rows: Rows, like: Model | None) -> Clustering:
+        sample = draw_sample(self.corpus, rows, self.settings)
+        clusters = len(self.names) or self.settings.clusters
+        # One thread adds in one order. Empty and unsettled clusters are for the gate to report.
+        with (
+            threadpool_limits(1),
+            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+        ):
+            if not clusters:
+                usual = len(_names_of(like)) if like else None
+                self.choice = choose_number(sample, self.settings.max_clusters, usual)
+                clusters = self.choice.clusters
+            return fit_clustering(sample, clusters, self.settings, self.seed)
 
     def _renumber(self, model: Clustering, like: Model | None) -> tuple[Clustering, dict[int, str]]:
         """The model numbered as `like` is, and the names of the clusters that the two share."""

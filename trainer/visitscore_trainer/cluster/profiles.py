@@ -31,7 +31,7 @@ class Profiles:
         squares = (sums**2).sum(axis=1) - members * (2 * products - 1)
         similarity = ((products - members) / np.sqrt(np.maximum(squares, 1))).max(axis=1)
         terms = np.quantile(notes.count_nonzero(axis=1), 0.02)
-        floor = 0.8 * np.quantile(similarity, 0.01)
+        floor = 0.9 * np.quantile(similarity, 0.01)
         return cls(means, evidence, round(float(floor), 6), int(np.clip(terms, 1, 4)))
 
     def top_terms(self, count: int) -> list[NDArray[np.intp]]:

@@ -1,6 +1,6 @@
 """The notes that one fit learns from: one a patient, as weighted terms."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from visitscore_contracts.notes import View
 from visitscore_trainer.cluster.settings import ClusterSettings
 from visitscore_trainer.cohort import Cohort
-from visitscore_trainer.errors import StudyError
+from visitscore_trainer.errors import DataError, StudyError
 from visitscore_trainer.learner import Rows
 from visitscore_trainer.text.coded import read_coded
 from visitscore_trainer.text.corpus import Corpus
@@ -18,6 +18,9 @@ from visitscore_trainer.text.vocabulary import Vocabulary, weigh
 
 MAX_NOTES = 4_000
 """Finding neighbours takes time in the square of this."""
+
+_MIN_NOTES = 10
+_MIN_NOTES_A_CLUSTER = 3
 
 
 @dataclass(frozen=True)
@@ -40,14 +43,6 @@ class Sample:
 
     def weigh(self, rows: Rows) -> csr_array:
         return weigh(self.vocabulary.counts(rows), self.weights, log=self.log)
-
-    def balanced(self) -> "Sample":
-        """With each view weighing the same in all, or the many words would drown the rest."""
-        energy = np.bincount(self.views, self.notes.power(2).sum(axis=0))
-        return replace(self, weights=self.weights / np.sqrt(energy[self.views] + 1e-9))
-
-    def keep(self, terms: NDArray[np.bool_]) -> "Sample":
-        return replace(self, vocabulary=self.vocabulary.keep(terms), weights=self.weights[terms])
 
 
 def read_corpus(cohort: Cohort, settings: ClusterSettings) -> Corpus:
@@ -75,6 +70,12 @@ def draw_sample(corpus: Corpus, rows: Rows, settings: ClusterSettings) -> Sample
     lengths = (corpus.counts @ counted)[rows]
     rows = rows[lengths >= np.clip(np.median(lengths) / 2, 1, settings.min_known_words)]
     rows = corpus.one_a_patient(rows)[:MAX_NOTES]
+    clusters = settings.clusters or 2
+    if len(rows) < max(_MIN_NOTES, _MIN_NOTES_A_CLUSTER * clusters) or len(vocabulary) < clusters:
+        raise DataError(
+            f"{corpus.cohort.table.source} has too little to fit {clusters} clusters: one fit has "
+            f"{len(rows)} patients with usable text, and {len(vocabulary)} telling terms"
+        )
 
     if settings.weighting == "counts" and settings.method != "graph":
         return Sample(vocabulary, rows, np.ones(len(vocabulary)), log=False)
