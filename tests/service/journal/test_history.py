@@ -1,0 +1,157 @@
+"""Histories and searches across promotions, in process, so that each step can be watched."""
+
+import shutil
+
+import pytest
+
+from visitscore_contracts.model import Model
+from visitscore_contracts.scorer import Scorer
+from visitscore_contracts.visit import Limits, Visit
+from visitscore_service.journal.charts import Charts
+from visitscore_service.journal.history import History, show
+from visitscore_service.journal.index import Indexes
+from visitscore_service.journal.live_metrics import live_metrics
+from visitscore_service.journal.similar import similar_visits
+from visitscore_service.journal.stores import open_store
+from visitscore_service.journal.visits import record_visit, set_outcome
+from visitscore_trainer.study import read_study
+from visitscore_trainer.training import train_model
+
+
+@pytest.fixture(scope="module")
+def old(clinic_trainings):
+    return Scorer(Model(training.package, "1") for training in clinic_trainings.values())
+
+
+@pytest.fixture(scope="module")
+def new(clinic_study, tmp_path_factory):
+    """Models that read the history and a derived first score, with two clusters and classes."""
+    folder = shutil.copytree(clinic_study.parent, tmp_path_factory.mktemp("new") / "clinic")
+    text = clinic_study.read_text().replace("clusters = 3", 'clusters = 2\nhistory = "cumulative"')
+    text = text.replace("scale = [0, 1]", "scale = [0, 1]\nclasses = 2")
+    text = text.replace('"age", "sex",', '"first_score", "sex",')
+    text += '\n[data.derive]\nfirst_score = { of = "psychosis_score", at = "first" }\n'
+    (folder / "demo.toml").write_text(text)
+    study = read_study(folder / "demo.toml")
+    return Scorer(Model(train_model(study, kind).package, "2") for kind in study.models)
+
+
+@pytest.fixture
+def charts(journal_url):
+    return Charts(open_store(journal_url))
+
+
+def record(charts, scorer, posted, cured=None):
+    visit = Visit(**posted)
+
+    def edit(chart):
+        shown = record_visit(chart, scorer, visit, by="a", source="clinician", merge=False)
+        if cured is not None:
+            set_outcome(chart, visit.visit_id, {"cured": cured}, by="a")
+        return shown
+
+    return charts.change(visit.patient_id, edit)
+
+
+def read(charts, scorer, patient):
+    history = History(charts.of(patient), scorer)
+    return show(scorer, [(history, visit) for visit in history.visits])
+
+
+def settled(indexes, scorer):
+    while not indexes.advance(scorer):
+        pass
+    return indexes
+
+
+@pytest.fixture
+def timeline(clinic_visits):
+    ids = [{"patient_id": "p", "visit_id": f"V{n}", "time": n} for n in range(6)]
+    return [visit | own for visit, own in zip(clinic_visits[::4], ids, strict=False)]
+
+
+def test_a_history_is_rescored_whole_by_the_new_version(charts, old, new, timeline):
+    for visit in reversed(timeline):
+        record(charts, old, visit)
+    posted = [Visit(**visit, previous=timeline[:n]) for n, visit in enumerate(timeline)]
+    shown = read(charts, new, "p")
+    assert [each.answers() for each in shown] == [each.answers() for each in new.score(posted)]
+    assert shown[-1].cluster != new.score([Visit(**timeline[-1])])[0].cluster
+    classes = [each.severity.class_ for each in shown]
+    assert [each.movement.from_ for each in shown[1:]] == classes[:-1]
+    assert {each.answered["cure"].model.version for each in shown} == {"1"}
+
+
+def test_past_the_limit_the_latest_and_the_named_visits_are_read(charts, new, timeline):
+    limited = Scorer(new.models.values(), Limits(max_previous_visits=3))
+    last = [record(charts, limited, visit) for visit in timeline][-1]
+    (expected,) = new.score([Visit(**timeline[5], previous=[timeline[n] for n in (0, 3, 4)])])
+    assert last.cluster.memberships == expected.cluster.memberships
+    assert last.cure.probability == expected.cure.probability
+    assert last.cluster.warnings == ["previous: only 3 of the earlier visits were read"]
+
+
+def test_a_visit_that_new_models_cannot_read_does_not_hide_the_others(charts, old, new, timeline):
+    record(charts, new, timeline[0] | {"observations": {"age": "old"}})
+    record(charts, old, timeline[1])
+    first, second = read(charts, old, "p")
+    assert (first.error, first.answers()) == ("age: must be a number", {})
+    assert second.cure.status == "scored"
+
+
+def test_live_metrics_stay_with_the_version_that_answered(charts, old, new, timeline):
+    for n, visit in enumerate(timeline):
+        record(charts, old if n < 4 else new, visit, cured=n % 2 == 0)
+    record(charts, new, timeline[0] | {"observations": timeline[1]["observations"]})
+    live = live_metrics(settled(Indexes(charts), new)).models
+    assert [(each.model.version, each.visits) for each in live] == [("1", 4), ("2", 2)]
+
+
+def test_similar_visits_are_found_all_through_a_promotion(charts, old, new, clinic_visits):
+    for n in range(70):
+        record(charts, old, clinic_visits[n % 30] | {"patient_id": f"p{n}", "visit_id": "V1"}, True)
+    indexes = settled(Indexes(charts), old)
+
+    def search(indexes):
+        return similar_visits(charts, indexes, new, "p0", "V1", 5)
+
+    assert not indexes.advance(new)
+    charts.erase("p30")
+    meanwhile = search(indexes)
+    assert (meanwhile.matched_by, meanwhile.searched) == (old.refs, 68)
+    twin = meanwhile.similar[0]
+    assert (twin.similarity, twin.visit.patient_id, twin.visit.cure.model.version) == (
+        1,
+        "p60",
+        "2",
+    )
+    after = search(settled(indexes, new))
+    assert after.matched_by == new.refs
+    assert after == search(settled(Indexes(charts), new))
+
+
+def test_erasure_wipes_an_idle_replicas_index(charts, old, timeline):
+    record(charts, old, timeline[0], cured=True)
+    indexes = settled(Indexes(charts), old)
+    with indexes.current() as index:
+        assert index.visits.columns.any()
+    charts.erase("p")
+    indexes.advance(old)
+    assert not index.visits.columns.any()
+    assert not index.predictions.columns.any()
+
+
+def test_a_write_that_an_erasure_overtakes_brings_nothing_back(charts, old, timeline):
+    record(charts, old, timeline[0])
+    tries = []
+
+    def edit(chart):
+        if not tries:
+            charts.erase("p")
+        tries.append(
+            record_visit(chart, old, Visit(**timeline[1]), by="a", source="ehr", merge=True)
+        )
+
+    charts.change("p", edit)
+    assert [each.movement is None for each in tries] == [False, True]
+    assert [each.visit_id for each in read(charts, old, "p")] == ["V1"]
