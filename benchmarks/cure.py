@@ -59,7 +59,7 @@ def peer(training: Training, classifier: Any) -> Predictions:
     ]
     encoder = make_column_transformer(
         (SimpleImputer(strategy="median", keep_empty_features=True), numeric),
-        (OneHotEncoder(drop="if_binary", handle_unknown="ignore", sparse_output=False), ~numeric),
+        (OneHotEncoder(handle_unknown="ignore", sparse_output=False), ~numeric),
     )
     truth = learner.predictions(training.held_out)
     probabilities = cross_val_predict(

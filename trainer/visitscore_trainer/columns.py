@@ -1,8 +1,6 @@
 """What a table's column holds, and the `Field` that reads it."""
 
 import math
-import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +12,7 @@ from numpy.typing import NDArray
 from visitscore_contracts.fields import Field, FieldReader, Span
 from visitscore_contracts.values import as_category, as_number
 from visitscore_trainer.errors import DataError
+from visitscore_trainer.identifiers import are_personal_words, are_serial_numbers, holds_dates
 from visitscore_trainer.settings import FieldSettings
 from visitscore_trainer.table import Table
 
@@ -21,16 +20,6 @@ Content: TypeAlias = Literal["number", "category", "identifier", "date", "text",
 
 SEVERAL = 5
 """The fewest patients whose category a package may hold."""
-
-_MANY_VALUES = 20
-_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_ID_WORDS = {"id", "mrn", "ssn", "nhs", "uuid", "patno", "usubjid", "unnamed", "phone", "zip"}
-_DATE_WORDS = {"date", "datetime", "timestamp", "dob"}
-_DATE = re.compile(
-    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?([-/. ])(\d\d?|[a-z]{3,9})\2(\d\d|\d{4})"
-    r"|[a-z]{3,9} \d\d?,? \d{4}|(19|20)\d\d(0\d|1[012])[0-3]\d|(19|20)\d\d-(0\d|1[012])"
-    r"|\d\d?/\d{4})([t ]\d\d?:\d\d.*)?"
-)
 
 
 @dataclass(frozen=True)
@@ -74,17 +63,14 @@ class Column:
             return self.facts.type
         if self.facts.range:
             return "number"
-        if self._is_date():
+        if holds_dates(self.name, self.levels):
             return "date"
-        if self._is_identifier():
-            return "identifier"
         if self.mostly_numbers:
+            if are_serial_numbers(self.name, self.numbers, self.counts):
+                return "identifier"
             return "category" if self.levels in (["0", "1"], ["1", "2"]) else "number"
-        rare = self.counts < SEVERAL
-        if rare.sum() >= _MANY_VALUES / 2 and self.counts[rare].sum() > self.counts.sum() / 2:
-            return (
-                "text" if np.mean([" " in level for level in self.levels]) > 0.5 else "identifier"
-            )
+        if are_personal_words(self.name, self.levels, self.counts):
+            return "text" if np.mean([" " in x for x in self.levels]) > 0.5 else "identifier"
         return "category"
 
     @property
@@ -132,30 +118,6 @@ class Column:
         for i in np.flatnonzero(~((low <= self.numbers) & (self.numbers <= high))):
             values[i] = reader.read({field.name: self.levels[i]}, [])[0]
         return values[self.codes]
-
-    def _named(self, words: set[str]) -> bool:
-        return not words.isdisjoint(word.lower() for word in _WORDS.findall(self.name))
-
-    def _is_date(self) -> bool:
-        if self._named(_DATE_WORDS) and len(self.levels) > _MANY_VALUES:
-            return True
-        sample = self.levels[:: 1 + len(self.levels) // 200]
-        return Counter(bool(_DATE.fullmatch(level)) for level in sample)[True] > len(sample) / 2
-
-    def _is_identifier(self) -> bool:
-        numbers = self.numbers[~np.isnan(self.numbers)]
-        if len(self.levels) < _MANY_VALUES or (numbers % 1).any():
-            return False
-        if self._named(_ID_WORDS):
-            return True
-        if not self.mostly_numbers:
-            return False
-        # Measurements repeat, and reach across orders of magnitude when they are large.
-        serial = self.counts.max() == 1 and np.ptp(numbers) < len(numbers) ** 2 / 20
-        one_width = numbers.min() >= 1e5 and len(str(int(numbers.min()))) == len(
-            str(int(numbers.max()))
-        )
-        return bool(serial or (one_width and (numbers % 10).any()))
 
 
 def patients_per_value(

@@ -20,6 +20,9 @@ SPEC = "cure.json"
 ASK_NEXT = 3
 """The most attributes that an answer asks for."""
 
+_CELLS_A_RUN = 25_000
+"""The graph gathers some 300 bytes a cell, so a large batch of a wide model goes in parts."""
+
 Encoded: TypeAlias = tuple[list[int], list[str], list[str]]
 """Each attribute's cell, the names of the missing ones, and the warnings."""
 
@@ -46,6 +49,7 @@ class CurePredictor:
         self._names = [field.name for field in package.manifest.fields]
         # NaN is less than nothing, so bisection puts it past infinity, in a cell of its own.
         self._edges = [[*edges, math.inf] for edges in spec.edges]
+        self._most = max(_CELLS_A_RUN // len(self._names), 1)
         self._rank = {name: rank for rank, name in enumerate(spec.worth_asking)}
 
     def encode(self, visit: Visit) -> Encoded:
@@ -57,6 +61,9 @@ class CurePredictor:
         return list(map(bisect, self._edges, row)), missing, warnings
 
     def predict(self, encoded: Sequence[Encoded]) -> list[Answer]:
+        if len(encoded) > (most := self._most):
+            parts = (encoded[start : start + most] for start in range(0, len(encoded), most))
+            return [answer for part in parts for answer in self.predict(part)]
         cells = np.array([visit[0] for visit in encoded], dtype=np.int64)
         numbers, strongest = self._graph.run(cells=cells)
         return list(map(self._answer, encoded, numbers.tolist(), strongest.tolist()))

@@ -36,6 +36,12 @@ class Estimator:
             np.bincount(layout.owner, seen * x) for x in (1.0, np.abs(terms), terms, terms**2)
         )
         variance = squares / np.maximum(known, 1) - (total / np.maximum(known, 1)) ** 2
+        for child, parent in layout.parents.items():
+            # Without the parent, the child's term loses all that it owed to the parent's group.
+            start, rows = layout.starts[child], index[:, child]
+            owed = terms[rows] - terms[start + (rows - start) % layout.widths[child]]
+            size[parent] += np.abs(owed).sum()
+            variance[parent] += owed.var()
         weights = size if size.any() else np.ones_like(size)
         return cls(layout, base_rate, terms, weights / weights.sum(), np.sqrt(variance.clip(0)))
 

@@ -25,7 +25,7 @@ _CORRECTION_VARIANCE = 0.3
 def fit_terms(sample: Sample, settings: CureSettings) -> Estimator:
     """Chooses the attributes and their links, and fits their terms, before any calibration."""
     sample = _strongest(sample, association, max(settings.max_attributes, MAX_ATTRIBUTES))
-    sample = _strongest(sample, lambda s: _weighted(s, {}).weights, settings.max_attributes)
+    sample = _strongest(sample, _contribution, settings.max_attributes)
     if settings.method == "nb":
         layout = Layout(sample.grids)
         index = layout.index(sample.cells)
@@ -42,6 +42,13 @@ def _strongest(sample: Sample, strength: Callable[[Sample], Floats], most: int) 
     stated[list(given_parents(sample).values())] = True
     ranked = np.lexsort([-strength(sample), ~stated])
     return sample.with_attributes(sorted(ranked[:most].tolist()))
+
+
+def _contribution(sample: Sample) -> Floats:
+    """How far each attribute moves the log-odds, beside the others and over all visits."""
+    estimator = _weighted(sample, {})
+    known = (sample.cells < estimator.layout.widths - 1).mean(axis=0)
+    return np.asarray(estimator.information * np.sqrt(known))
 
 
 def _weighted(sample: Sample, parents: dict[int, int]) -> Estimator:

@@ -1,0 +1,69 @@
+"""Recognising columns that say who or when, and so must not be learnt from.
+
+Each test takes a column's name, its different values, and the number of rows with each.
+"""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+_MANY_VALUES = 20
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_ID_WORDS = {"id", "mrn", "ssn", "uuid", "pid", "patno", "usubjid", "unnamed", "phone", "zip"}
+_ID_PHRASE = {"patient", "subject", "participant", "record", "case", "nhs", "no", "nr", "number"}
+"""Words that name an identifier only when the name has no other: not so in `patient_age`."""
+_NAME_WORDS = {"name", "surname", "firstname", "lastname"}
+_DATE_WORDS = ("date", "datetime", "timestamp", "dob")
+_DATE = re.compile(
+    r"""( \d{4}[-/.]\d\d?[-/.]\d\d?                        # 2024-03-01
+        | \d\d?([-/.\ ])(\d\d?|[a-z]{3,9})\2(\d\d|\d{4})   # 1/3/24, 1 mar 2024
+        | [a-z]{3,9}\ \d\d?,?\ \d{4}                       # march 1, 2024
+        | (19|20)\d\d(0\d|1[012])[0-3]\d                   # 20240301
+        | (19|20)\d\d-(0\d|1[012]) | \d\d?/(19|20)\d\d     # 2024-03, 3/2024
+        )([t\ ]\d\d?:\d\d.*)?""",
+    re.VERBOSE,
+)
+
+
+def holds_dates(name: str, levels: Sequence[str]) -> bool:
+    if len(levels) > _MANY_VALUES and any(word.endswith(_DATE_WORDS) for word in _words(name)):
+        return True
+    sample = levels[:: 1 + len(levels) // 200]
+    return sum(bool(_DATE.fullmatch(level)) for level in sample) > len(sample) / 2
+
+
+def are_serial_numbers(name: str, numbers: NDArray[np.float64], counts: NDArray[np.intp]) -> bool:
+    numbers = numbers[~np.isnan(numbers)]
+    if len(numbers) < _MANY_VALUES or (numbers % 1).any():
+        return False
+    # So many measurements in so narrow a range would repeat, as birthdays do.
+    never_repeat = counts.max() == 1 and np.ptp(numbers) < len(numbers) ** 2 / 20
+    # Large measurements are rounded, or differ in their number of digits.
+    digits = {len(f"{number:.0f}") for number in (numbers.min(), numbers.max())}
+    long_codes = len(digits) == 1 and min(digits) >= 7 and (numbers % 10).any()
+    return bool(_names_identifier(name) or never_repeat or long_codes)
+
+
+def are_personal_words(name: str, levels: Sequence[str], counts: NDArray[np.intp]) -> bool:
+    """Whether values belong to one patient each, as ids, names and notes do."""
+    rare = counts < 5
+    if rare.sum() >= _MANY_VALUES / 2 and counts[rare].sum() > counts.sum() / 2:
+        return True
+    if len(levels) < _MANY_VALUES:
+        return False
+    # An id repeats over a patient's visits. Among real categories, some are common.
+    numbered = len({level.rstrip("0123456789") for level in levels}) == 1
+    spread_thin = counts.max() < 0.02 * counts.sum()
+    named = _names_identifier(name) or not _NAME_WORDS.isdisjoint(_words(name))
+    return bool(named or numbered or spread_thin)
+
+
+def _names_identifier(name: str) -> bool:
+    words = _words(name)
+    return not _ID_WORDS.isdisjoint(words) or (bool(words) and _ID_PHRASE.issuperset(words))
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORDS.findall(name)]
