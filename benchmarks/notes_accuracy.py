@@ -4,6 +4,7 @@ import csv
 import os
 import re
 from collections import defaultdict
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,12 +12,14 @@ from visitscore_contracts.notes import Analyser, Mention
 from visitscore_trainer.lexicon import build_rules
 
 DATA = Path(os.environ.get("VISITSCORE_SHARED", Path(__file__).parents[2] / "shared")) / "data"
+# What we report, and the corpus's labels for it. It files most frequencies under "Dosage".
 LABELS = {
-    "symptom": "Sign_symptom",
-    "medication": "Medication",
-    "dose": "Dosage",
-    "frequency": "Frequency",
-    "duration": "Duration",
+    "symptom": ["Sign_symptom"],
+    "medication": ["Medication"],
+    "dose": ["Dosage"],
+    "frequency": ["Frequency"],
+    "dose+frequency": ["Dosage", "Frequency"],
+    "duration": ["Duration"],
 }
 Span = tuple[int, int]
 
@@ -57,8 +60,8 @@ def spans(text: str, mentions: list[Mention], kind: str) -> list[Span]:
     if kind in ("symptom", "medication"):
         return [(m.start, m.end) for m in mentions if m.kind == kind]
     found = []
-    for mention in mentions:
-        if written := getattr(mention, kind):
+    for mention, part in product(mentions, kind.split("+")):
+        if written := getattr(mention, part):
             places = [place.span() for place in re.finditer(re.escape(written), text)]
             found.append(min(places, key=lambda place: abs(place[0] - mention.end)))
     return found
@@ -74,10 +77,11 @@ def overlap(analyser: Analyser, data: Path, part: slice = slice(None)) -> dict[s
         text = report["text"]
         word_at = {at: w.start() for w in re.finditer(r"\w+", text) for at in range(*w.span())}
         mentions = analyser.annotate(text).mentions
-        for kind, label in LABELS.items():
+        for kind, labels in LABELS.items():
+            tokens = [span for label in labels for span in labelled[report["pmid"], label]]
             found, true = (
                 {word_at[at] for span in places for at in range(*span) if at in word_at}
-                for places in (spans(text, mentions, kind), labelled[report["pmid"], label])
+                for places in (spans(text, mentions, kind), tokens)
             )
             for index, words in enumerate((found & true, found, true)):
                 counts[kind][index] += len(words)
@@ -90,9 +94,9 @@ def main() -> None:
     for name, part in (("all", slice(None)), ("even-numbered", slice(1, None, 2))):
         found = overlap(analyser, DATA, part)
         scores |= {f"{kind}, {name} reports": score for kind, score in found.items()}
-    print(f"{'':36}precision  recall     F1")
+    print(f"{'':40}precision  recall     F1")
     for name, score in scores.items():
-        print(f"{name:36}{score.precision:9.3f}{score.recall:8.3f}{score.f1:7.3f}")
+        print(f"{name:40}{score.precision:9.3f}{score.recall:8.3f}{score.f1:7.3f}")
 
 
 if __name__ == "__main__":

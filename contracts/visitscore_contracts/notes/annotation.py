@@ -1,7 +1,7 @@
 """A note's sections and mentions, with their places in the text."""
 
-import re
 from collections.abc import Iterable, Iterator
+from itertools import chain, repeat
 from typing import Literal
 
 import msgspec
@@ -9,7 +9,7 @@ import msgspec
 from visitscore_contracts.notes.findings import Finding, Kind, Reading
 from visitscore_contracts.notes.lexicon import Lexicon, key
 from visitscore_contracts.notes.marks import FAMILY, IF, NO, OF_DRUG, OF_FINDING
-from visitscore_contracts.notes.prescription import Prescriptions
+from visitscore_contracts.notes.prescription import Located, Order, Prescriptions
 from visitscore_contracts.notes.tokens import bounds, spelling
 
 
@@ -41,13 +41,11 @@ class Annotation(msgspec.Struct, frozen=True):
 def annotate(
     text: str, reading: Reading, prescriptions: Prescriptions, terms: Iterable[str]
 ) -> Annotation:
-    starts, ends = bounds(text)
-    starts, ends = reading.note.align(starts, len(text)), reading.note.align(ends, len(text))
-    symptoms, medications = list(reading.symptoms()), list(reading.medications())
-    found = [
-        (finding, ()) for finding in (*symptoms, *_terms(reading, terms, symptoms, medications))
-    ]
-    details = prescriptions.read(text, reading.note, medications, starts, ends)
+    note = reading.note
+    starts, ends = (note.align(edges, len(text)) for edges in bounds(text))
+    symptoms, drugs = list(reading.symptoms()), list(reading.medications())
+    orders = prescriptions.read(Located(text, note, starts, ends), drugs, symptoms)
+    findings = [*drugs, *symptoms, *_terms(reading, terms, symptoms, drugs)]
     mentions = [
         Mention(
             kind,
@@ -58,12 +56,11 @@ def annotate(
             "family" if marks & FAMILY else "patient",
             bool(marks & IF),
             reading.section_of[start],
-            *detail,
+            *order,
         )
-        for (kind, name, start, end, marks), detail in [
-            *found,
-            *zip(medications, details, strict=True),
-        ]
+        for (kind, name, start, end, marks), order in zip(
+            findings, chain(orders, repeat(Order())), strict=False
+        )
     ]
     mentions.sort(key=lambda mention: (mention.start, mention.end))
     sections = [Section(name, starts[start], starts[end]) for name, start, end in reading.sections]
@@ -76,11 +73,10 @@ def _terms(
     """Every place of every term, overlapping or not."""
     names: dict[str, list[str]] = {}
     for term in dict.fromkeys(terms):
-        if phrase := spelling(term, key):
-            names.setdefault(phrase, []).append(term)
-            # The stop of "p.o." is dropped from a note where the sentence goes on.
-            if (short := spelling(_without_abbreviation_stops(term), key)) != phrase:
-                names.setdefault(short, []).append(term)
+        phrase = spelling(term, key)
+        # The stop of "S. aureus" is dropped from a note, where the sentence goes on.
+        for form in {phrase, phrase.replace(" .", "")} - {""}:
+            names.setdefault(form, []).append(term)
     if not names:
         return
     # "Stopped" denies a drug and not a finding, so it matters which of the two a term is.
@@ -98,7 +94,3 @@ def _terms(
         for term, end in places.items():
             marks = reading.marks.of_phrase(start, end, counted.get(end - 1, OF_FINDING | OF_DRUG))
             yield Finding("term", term, start, end, marks)
-
-
-def _without_abbreviation_stops(term: str) -> str:
-    return re.sub(r"(?<=\w\.\w)\.(?!\w)", "", term)

@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import translate
 from typing import Literal, NamedTuple
@@ -54,7 +54,7 @@ class Terms:
                 raise ValueError(f'there is no section "{section}"; use {", ".join(names)}')
         self.vocabulary, self.view = vocabulary, view
         self._stop_words = frozenset(rules.stop_words)
-        self._leaks = _leak_test(view.leak_words)
+        self._leak = _leak_pattern(view.leak_words)
         self._stemmer, self._stemming = Stemmer.Stemmer(rules.language, 0), threading.Lock()
         self._forms = Forms(lambda token: self.word_term(normal(token)))
 
@@ -62,12 +62,16 @@ class Terms:
         """The term that a word counts as, or "" if it does not count."""
         if not _SHORTEST_WORD <= len(word) <= _LONGEST_WORD or not word.isalpha():
             return ""
-        if word in self._stop_words or self._leaks(word):
+        if word in self._stop_words:
             return ""
+        term = word
         if self.view.stem:
             with self._stemming:
-                word = self._stemmer.stemWord(word)
-        return "" if self._leaks(word) else word
+                term = self._stemmer.stemWord(word)
+        return "" if self._leaks(word, term) else term
+
+    def _leaks(self, *words: str) -> bool:
+        return self._leak is not None and any(map(self._leak.match, words))
 
     def of(self, text: str) -> list[str]:
         view, reading = self.view, Reading(self.vocabulary, text)
@@ -80,10 +84,7 @@ class Terms:
                 (finding.start, name, finding.marks)
                 for finding in findings
                 for name in finding.name.split("/")
-                if not view.leak_words
-                or not any(
-                    map(self._leaks, name.split() + reading.keys[finding.start : finding.end])
-                )
+                if not self._leaks(*name.split(), *reading.keys[finding.start : finding.end])
             ]
         if view.sections:
             found = [term for term in found if reading.section_of[term[0]] in view.sections]
@@ -92,14 +93,14 @@ class Terms:
         return [PREFIXES[PREFIX_OF_MARKS[marks]] + name for _, name, marks in found]
 
 
-def _leak_test(patterns: Iterable[str]) -> Callable[[str], object]:
+def _leak_pattern(patterns: Iterable[str]) -> re.Pattern[str] | None:
     """Matches the words of the patterns, which are spelt as tokens are: "Parkinson's disease"."""
     words = [
         TOKEN.sub(lambda token: normal(token[0]), word)
         for pattern in patterns
         for word in (pattern.split() if "[" in pattern else pattern.replace("-", " ").split())
     ]
-    return re.compile("|".join(map(translate, words)) or "(?!)").match
+    return re.compile("|".join(map(translate, words))) if words else None
 
 
 class Encoder:

@@ -18,7 +18,7 @@ _OPENS_SCOPE = any_of("<no><without><denies><not><shows><filler><if>")
 _ANSWERED = grammar("[<colon><dash><question>] [<no><denies><not><filler>]+ <newline>")
 _CARRIES_ON = any_of("<or><and><close><comma>")
 _ENDS_SENTENCE = grammar("[^<end><colon>]{1,40} (?: <newline> [^<end><colon>]{8,40} )? <stop>")
-_SHORT_LINE, _FULL_LINE, _OVERLONG_LINE = 7, 12, 32  # in tokens
+_SHORT_LINE, _FULL_LINE, _OVERLONG_LINE = 6, 9, 26  # in words
 
 
 def false_breaks(roles: bytes, cases: bytes) -> list[int]:
@@ -41,7 +41,7 @@ def _wraps(roles: bytes, cases: bytes, at: int) -> bool:
     if before in _NEEDS_MORE or (roles[at + 1] in _CARRIES_ON and case != TITLE):
         return True
     start = max(roles.rfind(_NEWLINE, 0, at), 0) + 1
-    length = at - start
+    length = at - start - cases.count(0, start, at)
     ends_sentence = _ENDS_SENTENCE.match(roles, at + 1) is not None
     # "She denies" wants its object, but "Fever no" is a row of a form.
     wants_object = before in _OPENS_SCOPE and not _ANSWERED.search(
@@ -54,5 +54,5 @@ def _wraps(roles: bytes, cases: bytes, at: int) -> bool:
     # Jottings start lines in lower case too, but have neither capitals nor full stops.
     in_prose = cases[start] == TITLE or _STOP in roles[start:at]
     if ends_sentence:
-        return length >= _SHORT_LINE or (in_prose and case == LOWER and length > 2)
+        return length >= _SHORT_LINE or (in_prose and case == LOWER and length > 1)
     return in_prose and _FULL_LINE <= length <= _OVERLONG_LINE

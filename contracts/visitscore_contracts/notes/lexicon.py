@@ -26,10 +26,12 @@ def key(token: str) -> str:
         word = word[:-3] + "y"
     elif word.endswith(("sses", "shes", "ches", "xes")):
         word = word[:-2]
-    elif word.endswith("s") and not word.endswith(("ss", "us", "is")):
+    elif word.endswith("s") and not word.endswith(("ss", "us", "is", "does")):
         word = word[:-1]
     if word.endswith("che"):  # so that "aches" and "ache" agree, as "twitches" and "twitch" do
         word = word[:-1]
+    if len(word) <= _SHORT + 1:  # not "toe" or "four"
+        return word
     return word.replace("ae", "e").replace("oe", "e").replace("our", "or")
 
 

@@ -1,48 +1,71 @@
 """Reads the dose, frequency and duration that are written beside a medication."""
 
 import re
-from collections.abc import Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from visitscore_contracts.notes.findings import Finding
 from visitscore_contracts.notes.reader import Note
-from visitscore_contracts.notes.roles import grammar, skip
+from visitscore_contracts.notes.roles import ROLES, grammar, skip
 
-_PARTS = ("dose", "frequency", "duration")
 _AHEAD, _BEHIND = 32, 9  # tokens
-_SAME_ORDER = grammar("""
-    (?: [^<end><and><but><subject>] | <and> (?= <filler>* [<number><takes>] ) )*
-""")
+_LONGEST_ORDER = 400  # characters
+_COMMA = ROLES["comma"]
+_SAME_ORDER = grammar("(?: [^<end><and><but><subject><who>] | <and> (?= <filler>* <takes> ) )*")
 # Read backwards: "a 5-day course of", "100 mg of oral".
 _LEADS_UP = grammar("[<noun><filler><slash><article><for>]*")
-_JOINED = re.compile(r"[\s/(-]*")
+_JOINED = re.compile(r"[ \t]*[/(-][ \t]*")
+
+
+class Order(NamedTuple):
+    """Each part as it was written."""
+
+    dose: str | None = None
+    frequency: str | None = None
+    duration: str | None = None
+
+
+class Located(NamedTuple):
+    """A text, its tokens, and the characters at which each token starts and ends."""
+
+    text: str
+    note: Note
+    starts: list[int]
+    ends: list[int]
 
 
 class Prescriptions:
     def __init__(self, patterns: Mapping[str, str]) -> None:
-        self._patterns = [re.compile(patterns[part], re.IGNORECASE | re.VERBOSE) for part in _PARTS]
+        flags = re.IGNORECASE | re.VERBOSE
+        self._patterns = [re.compile(patterns[part], flags) for part in Order._fields]
 
-    def read(
-        self, text: str, note: Note, drugs: list[Finding], starts: list[int], ends: list[int]
-    ) -> list[list[str | None]]:
-        """The three parts, as written, for each drug. No text serves two orders."""
-        roles, orders, used = note.roles, [], 0
-        for index, drug in enumerate(drugs):
-            following = drugs[index + 1].start if index + 1 < len(drugs) else len(roles) - 1
-            last = skip(_SAME_ORDER, roles, drug.end, min(drug.end + _AHEAD, following))
+    def read(self, located: Located, drugs: list[Finding], symptoms: list[Finding]) -> list[Order]:
+        """Each drug's order. No text serves two."""
+        text, note, starts, ends = located
+        roles = note.roles
+        # In "levodopa 100 mg, tremor for 2 years", the duration is the tremor's.
+        listed = [symptom for symptom in symptoms if roles[symptom.start - 1] == _COMMA]
+        others = sorted([*(finding.start for finding in drugs + listed), len(roles) - 1])
+        orders, used = [], 0
+        for drug in drugs:
+            limit = min(drug.end + _AHEAD, others[bisect_left(others, drug.end)])
+            last = skip(_SAME_ORDER, roles, drug.end, limit)
             behind = roles[max(drug.start - _BEHIND, 0) : drug.start][::-1]
             first = drug.start - skip(_LEADS_UP, behind, 0, _BEHIND)
-            ahead = list(self._search(text, ends[drug.end - 1], ends[last - 1]))
             before = self._search(text, max(starts[first], used), starts[drug.start])
-            found = [near or far for near, far in zip(ahead, before, strict=True)]
-            used = max([ends[drug.end - 1], *(match.end() for match in found if match)])
-            orders.append([match[match.lastindex or 0] if match else None for match in found])
-        # Both names in "carbidopa/levodopa 25/100" and "levodopa (Sinemet) 100 mg" share an order.
-        for index in reversed(range(len(drugs) - 1)):
-            gap = text[ends[drugs[index].end - 1] : starts[drugs[index + 1].start]]
-            if "\n" not in gap and gap != " " and _JOINED.fullmatch(gap):
-                orders[index] = orders[index + 1]
+            after = self._search(
+                text, ends[drug.end - 1], ends[last - 1] + 1
+            )  # with "b.i.d."'s stop
+            parts = [early or late for early, late in zip(before, after, strict=True)]
+            used = max([ends[drug.end - 1], *(part.end() for part in parts if part)])
+            orders.append(Order(*(part[part.lastindex or 0] if part else None for part in parts)))
+        # Both names in "amlodipine/valsartan 5/160" and "levodopa (Sinemet) 100 mg" share an order.
+        for at in reversed(range(len(drugs) - 1)):
+            if _JOINED.fullmatch(text, ends[drugs[at].end - 1], starts[drugs[at + 1].start]):
+                orders[at] = orders[at + 1]
         return orders
 
-    def _search(self, text: str, start: int, end: int) -> Iterator[re.Match[str] | None]:
-        end = min(end, start + 400)
-        return (pattern.search(text, start, end) for pattern in self._patterns)
+    def _search(self, text: str, start: int, end: int) -> list[re.Match[str] | None]:
+        end = min(end, start + _LONGEST_ORDER)
+        return [pattern.search(text, start, end) for pattern in self._patterns]

@@ -147,6 +147,8 @@ class Reader:
 
     def _read_piece(self, piece: bytes) -> bytes:
         tokens = tokens_of(piece)
+        if len(tokens) == 1:
+            return self._token(tokens[0])
         records = list(map(self._token, tokens))
         # Two symbols mean something else when they touch a word, which only the piece shows.
         for at in range(1, len(tokens)):
@@ -154,7 +156,7 @@ class Reader:
             if role == _STOP and tokens[at] == "." and before[1]:
                 if before[0] == _ABBREVIATION:
                     records[at] = bytes([_FILLER]) + records[at][1:]
-                elif "." in tokens[at - 1]:
+                elif "." in tokens[at - 1] or (len(tokens[at - 1]) == 1 and before[1] != LOWER):
                     records[at] = bytes([_SOFT_STOP]) + records[at][1:]
             elif at == 1 and tokens[0] in "-\u2212" and records[at][1]:
                 records[at - 1] = bytes([_MINUS]) + before[1:]

@@ -11,14 +11,14 @@ _NAMES = (
     "precaution unanswered "
     # Cues that shape a scope.
     "or and but who pronoun patient is are has verb shows reports informs takes seen state "
-    "mild severe filler article in to for aside with after until change trouble positive"
+    "mild severe filler article in to for aside with after until change trouble positive own"
 )
 ROLES = dict(zip(_NAMES.split(), range(0x80, 0x100), strict=False))
 
 _GROUPS = {
     "end": "<stop><question><newline><page>",
     "noun": "<word><number><zero><abbreviation><non><free><trouble><precaution>",
-    "phrase": "<noun><filler><article><in><to><for><slash><mild><severe><bullet><allergy>",
+    "phrase": "<noun><filler><article><in><to><for><slash><mild><severe><bullet><allergy><own>",
     "when": "<with><after><until>",
     "be": "<is><are>",
     "subject": "<pronoun><patient>",

@@ -13,8 +13,9 @@ _CLAUSE = grammar(f"(?: [{_LISTED}]+ | <open> [{_LISTED}]* <close> )*+")
 # A list item that speaks for itself, so that the cue before the list does not reach it.
 _OWN_CLAIM = grammar("""
     [<comma><and>] <filler>* (?:
-        (?: [<mild><seen><shows>] | (?<=<and>) <article> | <number> [<plus><word>]
+        (?: [<mild><seen><shows><article>] | <number> [<plus><word>]
           | <severe> [<phrase>]+ [<end>]                    # no fever, severe cough.
+          | <word>{1,2} <number> <word>                     # no seizures, levetiracetam 500 mg
           | <word>{1,3} <for> <number>                      # no fever, cough x 3 days
         ) (?! [<phrase><comma><aside><when>]* <or> )
       | [<phrase><aside>]{1,8}+ (?:
@@ -29,11 +30,11 @@ _OWN_CLAIM = grammar("""
 """)
 # These read backwards from the cue.
 _LINK = grammar("""
-    (?: <colon> [<noun><article><subject>] <newline> (?=<question>)     # Q: Falls? A: No
+    (?: <colon> [<noun><article><subject>] <newline> (?=<question>)  # Q: Falls? A: No
       | <newline> (?=[<colon><question>])
-      | <subject> <article>? (?=[<colon><dash><question>])                        # Falls: patient denies
+      | <subject> <article>? (?=[<colon><dash><question>])         # Falls: patient denies
     )?
-    [<filler><be><has><colon><dash><minus><question><open><ticked_box><shows>]*
+    [<filler><be><has><colon><dash><minus><question><open><ticked_box><shows><bullet>]*
     (?: <who> <comma>? )?
 """)
 _ITEM = "(?: <close> [<phrase><comma>]* <open> )? [<phrase><change>]"

@@ -17,16 +17,15 @@ TOKEN = re.compile(
     | \r\n | [\n\r\f\v\x85\u2028\u2029]
     | \.{{2,}}
     | (?<![^\W_])[{_DASH}] | [{_DASH}](?![^\W_])    # a hyphen inside a word only separates
-    | [^\w\s{_DASH}\u200b-\u200f\ufe0f\ufeff]
+    | [^\w\s{_DASH}\xad\u200b-\u200f\ufe0f\ufeff]
     )""",
     re.VERBOSE,
 )
 _PLAIN = str.maketrans(
     dict.fromkeys("\u2010\u2011\u2212\u2013\u2014", "-")
     | dict.fromkeys("\r\v\x85\u2028\u2029", "\n")
-    | dict.fromkeys("\xad", "")
 )
-_INSIDE_WORD = re.compile(r"['\u2019]s$|['\u2019.\u0300-\u036f]")
+_INSIDE_WORD = re.compile(r"['\u2019]s$|['\u2019.\u0300-\u036f\xad]")
 _MEMO_ENTRIES = 80_000
 _MEMO_KEY_CHARACTERS = 40
 

@@ -1,11 +1,8 @@
 import re
-from functools import cache
 from pathlib import Path
 
 import pytest
-
-from visitscore_contracts.notes import Analyser
-from visitscore_trainer.lexicon import build_rules
+from tests.contracts.notes.analysers import analyser
 
 MARKED = re.compile(r"«([-+@?]+)([^»]+)»")
 
@@ -16,12 +13,8 @@ def cases():
         if line == "[es]":
             language = "es"
         elif line and not line.startswith("#"):
-            yield pytest.param(language, line, id=line)
-
-
-@cache
-def analyser(language):
-    return Analyser(build_rules(language))
+            marks = [pytest.mark.xfail(strict=True)] if line.startswith("!") else []
+            yield pytest.param(language, line.removeprefix("!"), id=line, marks=marks)
 
 
 def reading(mention):

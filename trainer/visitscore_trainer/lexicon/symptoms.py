@@ -13,10 +13,12 @@ _FIELD = re.compile(r'^(id|name|is_a|synonym): "?([^"!\n]+)(?:" (EXACT(?! abbrev
 _PLAIN_PHRASE = re.compile(r"[A-Za-z][a-z' -]{3,}")
 # The ontology also lists diagnoses, and headings for its own branches.
 _NO_SYMPTOM = re.compile(
-    r"(?:carcino|sarco|lympho|melano|adeno|blasto|myelo|glio)ma|leuka?emia|cancer|\bdisease|syndrome"
-    r"|disorder|diabetes|deficiency|myopathy|itis\b|infection|failure|infarct|cirrhosis|septal defect"
-    r"|patent|pneumonia|tuberculosis|osteoporosis|antibod|allerg|death|anomaly|atresia|^abnormality of|morphology$|physiology$",
-    re.I,
+    r"""(?: carcino | sarco | lympho | melano | adeno | blasto | myelo | glio ) ma | leuka?emia
+    | cancer | \bdisease | syndrome | disorder | diabetes | deficiency | myopathy | itis\b
+    | infection | failure | infarct | cirrhosis | septal\ defect | patent | pneumonia | tuberculosis
+    | osteoporosis | antibod | allerg | death | anomaly | atresia
+    | ^abnormality\ of | morphology$ | physiology$""",
+    re.IGNORECASE | re.VERBOSE,
 )
 
 
@@ -46,6 +48,7 @@ def _is_typed(phrase: str) -> bool:
         phrase.count(" ") < _LONGEST_PHRASE
         and _PLAIN_PHRASE.fullmatch(phrase) is not None
         and not (phrase.isalpha() and phrase.endswith("ing"))  # everyday verbs, such as "cutting"
+        and {"and", "or"}.isdisjoint(phrase.split())
         and not phrase.lower().startswith(("no ", "absent ", "absence ", "lack "))
         and not _NO_SYMPTOM.search(phrase)
     )

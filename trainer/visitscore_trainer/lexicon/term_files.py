@@ -7,32 +7,43 @@ from visitscore_trainer.errors import DataError
 from visitscore_trainer.lexicon.entries import phrase_key
 
 _HEADER_WORDS = {"phrase", "term", "terms", "synonym", "brand", "symptom", "medication", "drug"}
+_HEADER_LINES = 10  # how far down a header may stand, under a title
 _SEPARATORS = "\t;|,"
 
 
 def read_term_file(path: Path) -> dict[str, str]:
     """Each phrase's entry, as `Rules` holds them. The name "-" switches a phrase off."""
-    try:
-        lines = path.read_text("utf-8-sig").splitlines()
-    except UnicodeDecodeError as error:
-        raise DataError(f"{path.name} is not UTF-8 text; save it as CSV UTF-8") from error
-    except OSError as error:
-        raise DataError(f"cannot read {path}: {error.strerror}") from error
-    entries: dict[str, str] = {}
-    names: dict[str, str] = {}
-    for number, line in enumerate(lines, 1):
-        cells = _cells(line)
-        if not cells or line.startswith("#") or (not entries and cells[0] in _HEADER_WORDS):
-            continue
+    rows = _rows(path)
+    if not rows:
+        raise DataError(f"{path.name} holds no terms")
+    bare: dict[str, str] = {}
+    named: dict[str, str] = {}
+    for number, cells in rows:
         phrase, name = phrase_key(cells[0]), cells[-1].strip("-")
         if len(cells) > 2 or not any(map(str.isalpha, phrase)):
             raise DataError(f'{path.name}, line {number}: write "phrase" or "phrase,name"')
-        if len(cells) == 2 and names.setdefault(phrase, name) != name:
+        if len(cells) == 2 and named.setdefault(phrase, name) != name:
             raise DataError(f'{path.name}, line {number}: "{cells[0]}" already has another name')
-        entries[phrase] = name
-    if not entries:
-        raise DataError(f"{path.name} holds no terms")
-    return {phrase_key(name): name for name in names.values() if name} | entries | names
+        if name:
+            bare[phrase_key(name)] = name
+    return bare | named
+
+
+def _rows(path: Path) -> list[tuple[int, list[str]]]:
+    """The filled lines under the header, if there is one, with their numbers."""
+    try:
+        text = path.read_bytes().decode("utf-8-sig", errors="replace")
+    except OSError as error:
+        raise DataError(f"cannot read {path}: {error.strerror}") from error
+    if "\ufffd" in text or "\0" in text:
+        raise DataError(f"{path.name} is not UTF-8 text; save it as CSV UTF-8")
+    lines = enumerate(text.splitlines(), 1)
+    rows = [(n, cells) for n, line in lines if not line.startswith("#") and (cells := _cells(line))]
+    for at, (_, cells) in enumerate(rows[:_HEADER_LINES]):
+        # Only a header of two columns may have a title above it, so that no term is lost as one.
+        if cells[0] in _HEADER_WORDS and (at == 0 or cells[1:] in (["name"], ["generic"])):
+            return rows[at + 1 :]
+    return rows
 
 
 def _cells(line: str) -> list[str]:

@@ -1,10 +1,10 @@
 """Cues that a finding is only looked out for: "return if fever"."""
 
+from visitscore_contracts.notes.lists import list_end
 from visitscore_contracts.notes.marks import IF, IF_FINDING, Marks
 from visitscore_contracts.notes.reader import Note
 from visitscore_contracts.notes.roles import ROLES, grammar, skip
 from visitscore_contracts.notes.scope import LONGEST_SCOPE
-from visitscore_contracts.notes.sections import list_end
 
 _WORD = ROLES["word"]
 _CONDITION = grammar("""
@@ -22,6 +22,8 @@ _CAUSE = grammar("<word> [<aside><when><for>]")
 def read_if(note: Note, marks: Marks, start: int, end: int) -> int:
     roles = note.roles
     if opening := _INTRODUCES.match(roles, end):
+        if marks[opening.end() + 2] & IF:  # an earlier cue of the same line has read the list
+            return end
         last = list_end(note, opening.end(), labelled=False)
     else:
         last = skip(_CONDITION, roles, end, end + LONGEST_SCOPE)

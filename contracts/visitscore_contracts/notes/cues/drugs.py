@@ -1,11 +1,11 @@
 """Cues that a drug is not being taken: stopped, refused, or an allergy."""
 
 from visitscore_contracts.notes.cues.negation import has_object
+from visitscore_contracts.notes.lists import heads_list, list_end
 from visitscore_contracts.notes.marks import IF_FINDING, NO, NO_DRUG, Marks
 from visitscore_contracts.notes.reader import Note
 from visitscore_contracts.notes.roles import ROLES, any_of, grammar, skip
 from visitscore_contracts.notes.scope import LONGEST_SCOPE, subject_span
-from visitscore_contracts.notes.sections import heads_list, list_end
 
 # A finding beside an allergen is what the drug would cause, not what the patient has.
 _ALLERGEN = NO_DRUG | IF_FINDING
@@ -23,9 +23,10 @@ _CONDITION_AHEAD = grammar("[<phrase><comma>]{0,10} <if>")
 _CONDITION_BEHIND = grammar("<if> [^<end><but>]* $")
 _ALLERGIC_TO = grammar("[<be><shows>]{0,3} [<to><verb><filler><dash><minus>]{1,3}")
 _NONE_KNOWN = grammar("[<colon><dash><newline>]{0,4} [<no><denies>] [^<end><but>]{0,8} [<end>]")
-_STILL_TAKEN = grammar("""
+_MOVES_ON = grammar("""
     [<end><comma><but><colon>] [<article><subject><be><filler>]{0,6} [<takes><aside>]
-    | <stop> <article>? <subject>
+    | <end> <phrase>{1,4} [<be><has>] <filler>? <state>
+    | (?<!<colon>) <end> <article>? [<subject><own>]
         (?! [<be><has><filler><article><reports>]{0,6} [<allergy><no><denies><not>] )
 """)
 
@@ -63,6 +64,6 @@ def read_allergy(note: Note, marks: Marks, start: int, end: int) -> int:
 
 
 def _withhold_list(note: Note, marks: Marks, start: int, bits: int) -> None:
-    end = list_end(note, start, labelled=True)
-    taken = _STILL_TAKEN.search(note.roles, start + 1, end)
-    marks.add(start, taken.start() if taken else end, bits)
+    if marks[start] & bits == bits:  # inside such a list already
+        return
+    marks.add(start, list_end(note, start, labelled=True, until=_MOVES_ON), bits)

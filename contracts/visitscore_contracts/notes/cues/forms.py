@@ -26,7 +26,9 @@ _ENDS_WITH_BOX = grammar("[^<newline><page>]* (?<=[<box>]) [<newline><page>]")
 
 def read_zero(note: Note, marks: Marks, start: int, end: int) -> int:
     """Reads "Falls: 0" and "Falls: N"."""
-    if note.roles[start - 1] in _ASKS and _ENDS_ANSWER.match(note.roles, end):
+    roles = note.roles
+    ends_row = roles[start - 1] == _WORD and roles[end] == _NEWLINE
+    if ends_row or (roles[start - 1] in _ASKS and _ENDS_ANSWER.match(roles, end)):
         marks.add(*subject_span(note, start), NO)
     return end
 

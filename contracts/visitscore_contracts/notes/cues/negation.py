@@ -1,11 +1,11 @@
 """Cues that deny a finding."""
 
 from visitscore_contracts.notes.layout import TITLE
+from visitscore_contracts.notes.lists import list_end
 from visitscore_contracts.notes.marks import NO, NO_ENDING, NO_FINDING, Marks
 from visitscore_contracts.notes.reader import Note
 from visitscore_contracts.notes.roles import any_of, grammar, skip
 from visitscore_contracts.notes.scope import clause_end, subject_span
-from visitscore_contracts.notes.sections import list_end
 
 _WORD, _COLON, _DASH, _DENIES, _CHANGE = any_of("<word><colon><dash><denies><change>")
 _ASKS = any_of("<colon><dash><question><minus>")
@@ -14,17 +14,20 @@ _NOUN = any_of("<noun>")
 _STARTS_ITEM = any_of("<phrase><change>")
 
 _PLAIN_LIST = grammar(
-    "<filler>{0,9} <word> [<word><filler><or><comma><slash><in>]{0,99}+ (?=[<end>])"
+    """
+    <filler>{0,9} <word> [<word><filler><or><comma><slash><in>]{0,99}+ (?=<end>)
+"""
 )
 # What stands between a cue and the first thing that it denies: "denies that she has had any".
 _LEAD = grammar("""
     [<filler><article><subject><be><has><verb><shows><reports><positive><takes><seen><to><for><in>
-     <aside><family>]{0,12}
+     <aside><family><own>]{0,12}
 """)
 _INTRODUCES = grammar("""
     [<filler><article><for><to><has><shows><reports><takes><aside>]{0,7}
         (?: <word>?? <colon> <newline> | (?P<inline> [<colon><dash>] ) )
-    | [<filler><for>]{0,7} <newline> (?=[<bullet><dash><minus>])
+    | (?: (?<=[<denies><excluded>]) | (?<=<no><no>) ) <filler>{0,7} <newline> (?=[<bullet><dash><minus>])
+    | (?<=[<newline><page><subject>]<denies>) (?<![<colon><question>]..) <newline>
 """)
 _LINES = grammar("(?: <number> [<stop><close>] | [<bullet><dash><minus>] )? ([^<newline>]+)")
 _ASIDE = grammar("(?: <change>+ | [<aside><when><for>] ) [^<comma><or><close>]* | <relative>")
@@ -37,6 +40,7 @@ _ANSWER = grammar(
 )
 _ANSWER_GOES_ON = grammar("[<filler><seen>]{0,7} [<aside><in><for>]")
 _NEXT_LABEL = grammar("[<phrase>]{1,4} [<colon><question>] (?= (?P<answer> <no> [<end>] )? )")
+_NEXT_ROW = grammar("<word>{1,3} <state>")
 
 _CANCELLED = grammar("""
     [<filler><be><has><to><but>]{0,5} ([<gone><excluded><withheld><free><denies>]) \\1{0,4}
@@ -46,7 +50,8 @@ _NOT_THERE = grammar("""
     [<filler><be><shows><to>]{0,6} <seen>{1,2}+ (?! [<filler><article>]{0,4} [<noun>] )
 """)
 _PASSES_ON = grammar("""
-    [<filler><be><to><subject>]{0,7} [<has><shows><reports><positive><takes><seen><article><in><aside>]
+    [<filler><be><to><subject>]{0,7}
+    [<has><shows><reports><positive><takes><seen><article><in><aside>]
 """)
 _NEXT_WORD = grammar("""
     [<filler><be><mild><severe>]{0,7} [<noun><change><verb>]
@@ -147,8 +152,9 @@ def _is_answer(note: Note, start: int, end: int) -> bool:
     asked = roles[start - 1] in _ASKS
     if _ANSWER.match(roles, end):
         return asked or not _INTRODUCES.match(roles, end)
-    if not asked:
-        return False
+    if not asked:  # Fever no Cough yes
+        next_row = roles[start - 1] == _WORD and note.cases[end] == TITLE
+        return next_row and _NEXT_ROW.match(roles, end) is not None
     if label := _NEXT_LABEL.match(roles, end):  # Fever: no Cough: yes
         return bool(label["answer"]) or label.end() == end + 2 or note.cases[end] == TITLE
     return _ANSWER_GOES_ON.match(roles, end) is not None and roles[start] != _DENIES
@@ -162,7 +168,7 @@ def _deny_ahead(note: Note, marks: Marks, start: int, *, resumes: bool = False) 
         _deny_clause(note, marks, start, resumes=resumes)
     elif opening["inline"]:
         _deny_clause(note, marks, opening.end(), resumes=True)
-    else:
+    elif not marks[opening.end()] & NO:  # or else this is inside such a list already
         last = list_end(note, opening.end() - 1, labelled=False)
         for line in _LINES.finditer(roles, opening.end(), last):
             if roles[line.start(1)] not in _STARTS_ITEM:

@@ -1,24 +1,27 @@
 """Cues that a finding is another person's."""
 
+from visitscore_contracts.notes.lists import heads_list, list_end
 from visitscore_contracts.notes.marks import FAMILY, Marks
 from visitscore_contracts.notes.reader import Note
 from visitscore_contracts.notes.roles import ROLES, grammar, skip
 from visitscore_contracts.notes.scope import LONGEST_SCOPE, subject_span
-from visitscore_contracts.notes.sections import heads_list, list_end
 
 _RELATIVE = ROLES["relative"]
 _THEIR_CLAUSE = grammar("""
-    (?: [^<end><but><subject><relative><family><open><close><comma><and><reports><verb>]
+    (?: [^<end><but><subject><relative><family><open><close><comma><and><reports><verb><own><who>]
+      | <who> (?<![^<relative><comma>].) (?! <verb> | <state> )
       | <open> [^<end><close>]{0,20} <close>
       | <verb> (?<![<comma><and>].)
-      | [<comma><and>] (?! <filler>* [<reports><denies><takes>] | [<phrase>]{1,3} <colon> )
+      | [<comma><and>] (?! <filler>* [<reports><denies><takes>] | <phrase>{1,3} <colon>
+                         | <article> <word>{1,2} <is> )
     )*+
 """)
 # "Her mother reports a cough" is about the patient, and so is "lives with his wife, has falls".
 _INFORMANT = grammar("""
     (?: [<and><or>] <article>? <relative>+ | <and> <article>? <subject> )?
-    [<filler><be><has><not><who>]* [<reports><informs><denies><excluded><seen>]
+    [<filler><be><has><not><who>]* [<reports><informs><denies><excluded><seen><state><change>]
     (?! <filler>* <to> <has> )
+    | <has> <to> | <word> <article> [<in><to><for>]
     | [<colon><comma>] <article>? <subject>
     | <filler>* <word> [<to><in><for><aside>]? <article>? <subject>
 """)
@@ -30,7 +33,7 @@ _ENDS_ITEM = grammar(
 )
 _NO_CLAUSE = grammar("<comma> (?! <filler>* [<who><number>] ) | <and> (?! <article>? <relative> )")
 _BACK_TO_PATIENT = grammar("""
-    [<end><but><comma>] <article>? (?: <patient> | (?P<pronoun> <pronoun> ) )
+    [<end><but><comma>] <article>? (?: [<patient><own>] | (?P<pronoun> <pronoun> ) )
     (?! [^<end>]{0,12} [<relative><family>] )
 """)
 _NOTHING_TO_TELL = grammar("""
@@ -56,7 +59,7 @@ def read_relative(note: Note, marks: Marks, start: int, end: int) -> int:
 def read_family(note: Note, marks: Marks, start: int, end: int) -> int:
     """Reads "family history", as a heading or in a sentence."""
     roles = note.roles
-    if _NOTHING_TO_TELL.match(roles, end):
+    if marks[end] & FAMILY or _NOTHING_TO_TELL.match(roles, end):
         return end
     if heads_list(note, start, end):
         last = list_end(note, end, labelled=True)

@@ -1,0 +1,12 @@
+from benchmarks.notes_accuracy import negation, overlap
+from tests.contracts.notes.analysers import analyser
+
+
+def test_negation_on_the_negex_kit(shared):
+    assert negation(analyser(), shared / "data").f1 >= 0.975
+
+
+def test_mentions_in_case_reports(shared):
+    scores = overlap(analyser(), shared / "data")
+    assert scores["medication"].f1 >= 0.70
+    assert scores["symptom"].f1 >= 0.55
