@@ -135,7 +135,9 @@ class ClusterLearner:
             remarks[:0] = self.choice.explain()
         if empty := len(self.cohort) - len(self.rows):
             remarks.append(f"Left out {empty:,} rows with no text or answer")
-        return replace(judged, remarks=[*remarks, *judged.remarks])
+        # Rounded, so that the order in which rows were added up does not show in the package.
+        metrics = {name: round(value, 10) for name, value in judged.metrics.items()}
+        return replace(judged, metrics=metrics, remarks=[*remarks, *judged.remarks])
 
     def compare(self, held_out: Sequence[Answer], champion: Sequence[Answer]) -> Sequence[Check]:
         gate = self.settings.gate

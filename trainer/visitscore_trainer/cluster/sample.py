@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from visitscore_contracts.notes import View
 from visitscore_trainer.cluster.settings import ClusterSettings
 from visitscore_trainer.cohort import Cohort
-from visitscore_trainer.errors import DataError, StudyError
+from visitscore_trainer.errors import DataError
 from visitscore_trainer.learner import Rows
 from visitscore_trainer.text.coded import read_coded
 from visitscore_trainer.text.corpus import Corpus
@@ -49,10 +49,7 @@ def read_corpus(cohort: Cohort, settings: ClusterSettings) -> Corpus:
     """Words are always read, counted or not, since they show whether a text is junk."""
     stem = settings.method != "tfidf"
     kinds = dict.fromkeys(("words", *settings.view_kinds))
-    try:
-        views = [View(kind, settings.sections.get(kind, ()), stem) for kind in kinds]
-    except ValueError as error:
-        raise StudyError(f"cluster.sections: {error}") from error
+    views = [View(kind, settings.sections.get(kind, ()), stem) for kind in kinds]
     coded = read_coded(cohort, cohort.table.columns(settings.coded), settings.code_book)
     return Corpus(cohort, settings, views, coded=coded, cumulative=settings.history == "cumulative")
 

@@ -56,6 +56,11 @@ class Corpus:
         if not settings.drop_stop_words:
             self.rules = msgspec.structs.replace(self.rules, stop_words=[])
         self._analyser = Analyser(self.rules)
+        for view in self.views:
+            try:
+                self._analyser.terms("", view)
+            except ValueError as error:
+                raise StudyError(f"sections.{view.kind}: {error}") from error
         cells = [cohort.values(name) for name in self.columns]
         self.texts = [join_texts(c[row] or "" for c in cells) for row in range(len(cohort))]
         if only is not None:
@@ -148,7 +153,7 @@ class Corpus:
 
 def count_matrix(sequences: Sequence[NDArray[np.integer]], width: int) -> csr_array:
     """How often each sequence has each id: (sequences, width)."""
-    ids = np.concatenate(sequences)
+    ids = np.concatenate(sequences, dtype=np.int32)  # scikit-learn takes no wider index.
     starts = np.cumsum([0, *map(len, sequences)]).astype(np.int32)
     counts = csr_array((np.ones(len(ids), np.float32), ids, starts), (len(sequences), width))
     counts.sum_duplicates()
