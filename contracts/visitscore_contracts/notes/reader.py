@@ -168,7 +168,11 @@ class Forms:
 
     def __init__(self, form: Callable[[str], str]) -> None:
         token = Memo(form).__getitem__
-        self._piece = Memo(lambda piece: tuple(map(token, tokens_of(piece)))).__getitem__
+
+        def forms(piece: bytes) -> tuple[str, ...]:
+            return tuple(map(token, tokens_of(piece)))
+
+        self._piece = Memo(forms).__getitem__
 
     def of(self, text: str, note: Note) -> list[str]:
         return note.align(list(chain.from_iterable(map(self._piece, pieces(text)))), "")

@@ -16,7 +16,7 @@ TOKEN = re.compile(
     | \d+(?:[.,]\d+)*
     | \r\n | [\n\r\f\v\x85\u2028\u2029]
     | \.{{2,}}
-    | (?<![^\W_])[{_DASH}] | [{_DASH}](?![^\W_])    # a hyphen inside a word only separates
+    | (?<![^\W_])(?<![\u0300-\u036f])[{_DASH}] | [{_DASH}](?![^\W_])  # not inside a word
     | [^\w\s{_DASH}\xad\u200b-\u200f\ufe0f\ufeff]
     )""",
     re.VERBOSE,

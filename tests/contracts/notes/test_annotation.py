@@ -13,16 +13,25 @@ def sections(text):
 @pytest.mark.parametrize(
     ("text", "orders"),
     [
-        ("levodopa 100 mg three times daily for 2 weeks", [("100 mg", "three times daily", "2 weeks")]),
+        (
+            "levodopa 100 mg three times daily for 2 weeks",
+            [("100 mg", "three times daily", "2 weeks")],
+        ),
         ("Sinemet 25/100 t.i.d. Sleeps well.", [("25/100", "t.i.d.", None)]),
         ("carbidopa-levodopa 25-100 mg QID", [("25-100 mg", "QID", None)]),
         ("amoxicillin 500mg PO q8h x 7d", [("500mg", "q8h", "7d")]),
         ("prednisolone 30 mg od for 5/7", [("30 mg", "od", "5/7")]),
         ("clozapine 12.5 mg nocte", [("12.5 mg", "nocte", None)]),
         ("lamotrigine 2 mg/kg/day", [("2 mg/kg/day", None, None)]),
-        ("Tylenol 1-2 tablets every 4 to 6 hours prn", [("1-2 tablets", "every 4 to 6 hours prn", None)]),
+        (
+            "Tylenol 1-2 tablets every 4 to 6 hours prn",
+            [("1-2 tablets", "every 4 to 6 hours prn", None)],
+        ),
         ("a 5-day course of azithromycin", [(None, None, "5-day")]),
-        ("aspirin 81 mg daily, metformin 1,000 mg BID", [("81 mg", "daily", None), ("1,000 mg", "BID", None)]),
+        (
+            "aspirin 81 mg daily, metformin 1,000 mg BID",
+            [("81 mg", "daily", None), ("1,000 mg", "BID", None)],
+        ),
         ("aspirin 81 mg\nmetformin", [("81 mg", None, None), (None, None, None)]),
         ("aspirin, metformin 500 mg", [(None, None, None), ("500 mg", None, None)]),
         ("aspirin 81 mg metformin", [("81 mg", None, None), (None, None, None)]),
@@ -31,7 +40,7 @@ def sections(text):
         ("On levodopa 100 mg, tremor for 2 years", [("100 mg", None, None)]),
         ("On lithium. Glucose 90 mg/dL daily.", [(None, None, None)]),
     ],
-)  # fmt: skip
+)
 def test_a_drug_gets_its_own_order(text, orders):
     assert [(m.dose, m.frequency, m.duration) for m in mentions(text, "medication")] == orders
 

@@ -28,6 +28,7 @@ def test_a_study_adds_renames_and_switches_off_terms(saved):
     [
         "phrase,name\nzaps,shocks\n",
         "\ufeffTerm;Name\r\n\r\nZaps; Shocks;\r\n",
+        "name,phrase\nshocks,zaps\n",
         "# ours\nzaps\tshocks",
         '"zaps","shocks"\n,\n',
         "Our ward's terms\nphrase,name\nzaps,shocks\n",

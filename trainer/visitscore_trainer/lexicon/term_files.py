@@ -6,9 +6,10 @@ from pathlib import Path
 from visitscore_trainer.errors import DataError
 from visitscore_trainer.lexicon.entries import phrase_key
 
-_HEADER_WORDS = {"phrase", "term", "terms", "synonym", "brand", "symptom", "medication", "drug"}
+_NAME_HEADERS = {"name", "generic"}
+_PHRASE_HEADERS = {"phrase", "term", "terms", "synonym", "brand", "symptom", "medication", "drug"}
 _HEADER_LINES = 10  # how far down a header may stand, under a title
-_SEPARATORS = "\t;|,"
+_SEPARATORS = ",;\t|"
 
 
 def read_term_file(path: Path) -> dict[str, str]:
@@ -37,16 +38,22 @@ def _rows(path: Path) -> list[tuple[int, list[str]]]:
         raise DataError(f"cannot read {path}: {error.strerror}") from error
     if "\ufffd" in text or "\0" in text:
         raise DataError(f"{path.name} is not UTF-8 text; save it as CSV UTF-8")
-    lines = enumerate(text.splitlines(), 1)
-    rows = [(n, cells) for n, line in lines if not line.startswith("#") and (cells := _cells(line))]
+    lines = text.splitlines()
+    separator = max(_SEPARATORS, key=lambda mark: sum(mark in line for line in lines))
+    rows = [
+        (number, cells)
+        for number, line in enumerate(lines, 1)
+        if not line.startswith("#") and (cells := _cells(line, separator))
+    ]
     for at, (_, cells) in enumerate(rows[:_HEADER_LINES]):
+        if cells[0] in _NAME_HEADERS and cells[-1] in _PHRASE_HEADERS:
+            return [(number, swapped[::-1]) for number, swapped in rows[at + 1 :]]
         # Only a header of two columns may have a title above it, so that no term is lost as one.
-        if cells[0] in _HEADER_WORDS and (at == 0 or cells[1:] in (["name"], ["generic"])):
+        if cells[0] in _PHRASE_HEADERS and (at == 0 or cells[-1] in _NAME_HEADERS):
             return rows[at + 1 :]
     return rows
 
 
-def _cells(line: str) -> list[str]:
-    separator = next((mark for mark in _SEPARATORS if mark in line), ",")
+def _cells(line: str, separator: str) -> list[str]:
     cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     return [" ".join(cell.lower().split()) for cell in cells if cell.strip()]

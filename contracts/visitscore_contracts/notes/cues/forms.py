@@ -25,11 +25,13 @@ _ENDS_WITH_BOX = grammar("[^<newline><page>]* (?<=[<box>]) [<newline><page>]")
 
 
 def read_zero(note: Note, marks: Marks, start: int, end: int) -> int:
-    """Reads "Falls: 0" and "Falls: N"."""
+    """Reads "Falls: 0", "Falls: N" and "0 falls"."""
     roles = note.roles
     ends_row = roles[start - 1] == _WORD and roles[end] == _NEWLINE
     if ends_row or (roles[start - 1] in _ASKS and _ENDS_ANSWER.match(roles, end)):
         marks.add(*subject_span(note, start), NO)
+    elif roles[start - 1] in _BEFORE_SIGN and roles[end] == _WORD and not note.cases[start]:
+        marks.add(end, end + 1, NO)
     return end
 
 

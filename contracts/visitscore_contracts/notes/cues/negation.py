@@ -26,7 +26,8 @@ _LEAD = grammar("""
 _INTRODUCES = grammar("""
     [<filler><article><for><to><has><shows><reports><takes><aside>]{0,7}
         (?: <word>?? <colon> <newline> | (?P<inline> [<colon><dash>] ) )
-    | (?: (?<=[<denies><excluded>]) | (?<=<no><no>) ) <filler>{0,7} <newline> (?=[<bullet><dash><minus>])
+    | (?: (?<=[<denies><excluded>]) | (?<=<no><no>) ) <filler>{0,7}
+        <newline> (?=[<bullet><dash><minus>])
     | (?<=[<newline><page><subject>]<denies>) (?<![<colon><question>]..) <newline>
 """)
 _LINES = grammar("(?: <number> [<stop><close>] | [<bullet><dash><minus>] )? ([^<newline>]+)")
