@@ -16,7 +16,7 @@ class ReadOptions(Document):
     header_row: PositiveInt | None = Field(
         None, description="The row of column names, from 1. Default: the first full row"
     )
-    sheet: str | None = Field(None, description="Of a workbook. Default: the first with data")
+    sheet: str | None = Field(None, description="Of a workbook. Default: the first table")
     decimal: Literal[".", ","] | None = Field(
         None, description="The decimal mark, where the numbers leave it open, as 1,234 does"
     )

@@ -43,6 +43,11 @@ def test_nothing_is_guessed(cells, message):
         times(cells)
 
 
+def test_the_time_of_day_is_kept():
+    found = times(["01/02/2024 9:05", "13/02/2024 1:05:30 PM"])
+    assert found == ["2024-02-01T09:05:00", "2024-02-13T13:05:30"]
+
+
 def test_a_stated_format_settles_it():
     assert times(["01/02/24", "03/04/24 09:30"], "%m/%d/%y") == [
         "2024-01-02",

@@ -141,7 +141,8 @@ def test_a_workbook_keeps_zeros_digits_and_dates(tmp_path):
         sheet.write(0, 0, "Clinic export")
         sheet.write_row(2, 0, ["id", "level", "day"])
         sheet.write_row(3, 0, ["007", 1.25e-10, datetime.date(2024, 2, 1)])
-    table = read_table(path, ReadOptions(sheet="visits"))
+    assert read_table(path, ReadOptions(sheet="visits")).source == read_table(path).source
+    table = read_table(path)
     assert table.frame.rows() == [("007", "1.25e-10", "2024-02-01 00:00:00")]
     assert table.where(0) == 'visits.xlsx (sheet "Visits"), row 4'
     with pytest.raises(DataError, match='it has "About", "Visits"'):

@@ -20,6 +20,7 @@ _UNMISTAKABLE = re.compile(
     r"|[a-z]{3,9}\.? \d{1,2},? \d{4}\b",
     re.I,
 )
+_DAY_AND_CLOCK = re.compile(r"([^\s:]+) ([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?")
 _SAS_CLOCK = re.compile(r"(?<=[a-z]\d{4}):", re.I)
 
 
@@ -32,15 +33,16 @@ class Times:
         """For day first and for month first, a cell that can only be read so."""
         self._open: str | None = None
         self._dotted = True
+        self._days: dict[str, datetime] = {}
         self._kinds: dict[bool, str] = {}
         """For numbers and for dates, a cell of that kind."""
 
     def observe(self, table: Table, column: str) -> None:
         cells = table.frame[table.column(column)]
-        for row in cells.arg_unique():
-            cell = (cells[row] or "").strip()
-            if not cell[:1].isalnum() and as_number(cell) is None:
-                continue
+        # The time of day settles nothing, and without it few cells differ.
+        rows = cells.str.replace(r"[ T][0-9]{1,2}:[0-9:.]*", "").arg_unique()
+        for row, text in zip(rows, cells[rows].fill_null(""), strict=True):
+            cell = text.strip()
             if as_number(cell) is not None and self._by_format(cell) is None:
                 self._note(self._kinds, True, table, row, cell)
             elif any(map(str.isdecimal, cell)):
@@ -82,7 +84,7 @@ class Times:
             try:
                 instant(cell)
             except ValueError:
-                moment = self._by_spelling(cell)
+                moment = self._by_day_and_clock(cell) or self._by_spelling(cell)
             else:
                 return cell
         return moment.isoformat().removesuffix("T00:00:00")
@@ -96,6 +98,16 @@ class Times:
             except (ValueError, re.error):
                 continue
         return None
+
+    def _by_day_and_clock(self, cell: str) -> datetime | None:
+        """dateutil is slow, so it reads each day only once."""
+        match = _DAY_AND_CLOCK.fullmatch(cell)
+        if match is None:
+            return None
+        day, hour, minute, second = match.groups("0")
+        if day not in self._days:
+            self._days[day] = self._by_spelling(day)
+        return self._days[day].replace(hour=int(hour), minute=int(minute), second=int(second))
 
     def _by_spelling(self, cell: str) -> datetime:
         if self._format:

@@ -9,11 +9,11 @@ from typing import BinaryIO
 
 import polars as pl
 
+from visitscore_contracts.spreadsheet import defuse
 from visitscore_trainer.errors import DataError
 
-# A spreadsheet runs a cell that starts so. Where its separator is ";", cells start there too.
-_FORMULA = r'(^|[;\t\r\n])([\s"]*[=+\-@])'
-_NEGATIVE = r"^-[0-9]*\.?[0-9]+([eE][+-]?[0-9]+)?$"
+# Few cells match, so few go through Python.
+_SUSPECT = r"(^|[;\t\r\n])\W*[=+\-@]"
 
 
 @contextmanager
@@ -38,8 +38,9 @@ def replacing(path: Path, *, source: Path | None = None) -> Iterator[BinaryIO]:
 
 def spreadsheet_safe(frame: pl.DataFrame) -> pl.DataFrame:
     """The frame with an apostrophe before each name or text that could be taken for a formula."""
-    text = pl.col(pl.String)
-    quoted = text.str.replace_all(_FORMULA, "${1}'${2}")
-    inert = pl.when(text.str.contains(_NEGATIVE)).then(text).otherwise(quoted)
-    names = pl.DataFrame({"name": frame.columns}).select(inert).to_series()
-    return frame.with_columns(inert).rename(dict(zip(frame.columns, names, strict=True)))
+    columns = {}
+    for cells in frame:
+        suspects = cells.filter(cells.str.contains(_SUSPECT)) if cells.dtype == pl.String else []
+        defused = {cell: defuse(cell) for cell in set(suspects)}
+        columns[defuse(cells.name)] = cells.replace(defused) if defused else cells
+    return pl.DataFrame(columns)

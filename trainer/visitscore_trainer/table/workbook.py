@@ -1,6 +1,8 @@
 """Excel and OpenDocument workbooks."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import polars as pl
@@ -33,12 +35,14 @@ def _read_sheet(path: Path, wanted: str | None) -> tuple[str, pl.DataFrame]:
         if not names:
             sheets = ", ".join(f'"{name}"' for name in book.sheet_names)
             raise DataError(f'{path.name} has no sheet "{wanted}"; it has {sheets}')
-        for name in names:
-            sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-            if sheet.height and (wanted or sheet.visible == "visible"):
-                numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float")
+        load = partial(book.load_sheet, header_row=None, skip_rows=0)
+        # A cover sheet has one column of prose, so it is taken only if no other has more.
+        for narrowest, name in product((2, 1), names):
+            sheet = load(name, dtypes="string")
+            if sheet.height and sheet.width >= narrowest and (wanted or sheet.visible == "visible"):
+                numbers = load(name, dtypes="float").to_polars()
                 source = f'{path.name} (sheet "{name}")' if len(book.sheet_names) > 1 else path.name
-                return source, _with_all_digits(sheet.to_polars(), numbers.to_polars())
+                return source, _with_all_digits(sheet.to_polars(), numbers)
     except fastexcel.FastExcelError as error:
         cause = str(error).splitlines()[0]
         raise DataError(f"{path.name} is damaged, locked or not a workbook: {cause}") from error
