@@ -11,7 +11,8 @@ from visitscore_contracts.result import Answer, InsufficientData
 from visitscore_contracts.text import Reading
 
 TERMS_SHOWN = 5
-_CELLS_A_RUN = 16_384
+# Small enough that what a graph gathers for a run stays in the processor's cache.
+_CELLS_A_RUN = 4_096
 
 
 class Counted(NamedTuple):

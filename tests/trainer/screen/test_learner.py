@@ -4,6 +4,7 @@ import pytest
 from visitscore_contracts.model import Model
 from visitscore_contracts.visit import Visit
 from visitscore_trainer.errors import DataError
+from visitscore_trainer.screen.learner import ScreenLearner
 from visitscore_trainer.study import read_study
 from visitscore_trainer.training import train_model
 
@@ -145,3 +146,19 @@ def test_real_texts_reach_the_target_and_real_transcripts_do_not(shared):
     assert texts.metrics["auc"] >= 0.75
     assert not failed(texts.checks)
     assert "beats the baseline" in failed(transcripts.checks)
+
+
+def test_auto_leaves_the_linear_model_when_only_pairs_of_words_tell(train, simulate):
+    pairs = ["tea cake", "beer chips", "beer cake", "tea chips"]
+    rows = [
+        [f"s{n}", ("pd", "hc")[n % 4 // 2], text + f" {pairs[n % 4]}" * 8]
+        for n, (_, _, text) in enumerate(simulate(320)[::2])
+    ]
+    linear = train(rows)
+    settings = linear.settings.model_copy(update={"method": "auto", "inner_folds": 3})
+    learner = ScreenLearner(linear.cohort, settings, seed=0)
+    fitted = learner.fit(np.arange(120), like=None)
+    assert linear.evaluation.metrics["auc"] < 0.65
+    assert not fitted.summary["chosen"].endswith("linear")
+    unseen = np.arange(120, 160)
+    assert ((fitted.reference(unseen)[:, 0] > 0.5) == (unseen % 4 < 2)).mean() > 0.9

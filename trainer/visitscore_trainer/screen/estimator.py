@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from visitscore_contracts.binary import Predictions
+from visitscore_contracts.binary import Auc, Predictions
 from visitscore_trainer.errors import DataError
 from visitscore_trainer.learner import Rows
 from visitscore_trainer.screen.classifiers import OPTIONS, Classifier, Examples, fit_classifiers
@@ -22,6 +22,7 @@ from visitscore_trainer.text.vocabulary import Vocabulary, weigh
 
 # Past this, candidates are tried on a sample, and only the winner on all the rows.
 _ROWS_TO_CHOOSE_ON = 1_000
+_FOLDS_FOR_ALL = 2
 
 
 class Candidate(NamedTuple):
@@ -47,7 +48,7 @@ class Screen:
     leanings: Floats
     """Each term's pull on the score, by a linear copy of it over TF-IDF. Positive is to a case."""
     inner_aucs: dict[str, float]
-    """The best that each method tried reached. Being the best of several, they flatter."""
+    """The best of each method that ran to the end. Being the best of several, they flatter."""
 
     def probabilities(self, rows: Rows) -> Floats:
         scores = self.classifier.scores(transform(self.blocks, self.vocabulary.counts(rows)))
@@ -97,17 +98,18 @@ class Fitter:
         ]
         sample = rows if len(candidates) == 1 else self._sample(rows)
         scores = self._cross_validate(candidates, sample)
-        outcome, speakers = self.is_case[sample], self._speakers(sample)
-        aucs = [Predictions(outcome, row, speakers).auc() for row in scores]
-        best = max(aucs, key=lambda auc: auc.value)
-        place = next(i for i, auc in enumerate(aucs) if auc.value >= best.value - best.error)
+        aucs = {candidate: self._auc(scores[candidate], sample) for candidate in scores}
+        best = max(aucs.values(), key=lambda auc: auc.value)
+        chosen = next(one for one, auc in aucs.items() if auc.value >= best.value - best.error)
         by_method: dict[str, float] = {}
-        for candidate, auc in zip(candidates, aucs, strict=True):
+        for candidate, auc in aucs.items():
             by_method[candidate.method] = max(auc.value, by_method.get(candidate.method, 0))
-        chosen = candidates[place]
         if len(sample) < len(rows):
-            return chosen, self._cross_validate([chosen], rows)[0], by_method
-        return chosen, scores[place], by_method
+            scores = self._cross_validate([chosen], rows)
+        return chosen, scores[chosen], by_method
+
+    def _auc(self, scores: Floats, rows: Rows) -> Auc:
+        return Predictions(self.is_case[rows], scores, self._speakers(rows)).scored().auc()
 
     def _sample(self, rows: Rows) -> Rows:
         """Keeps all that it can of the rarer side."""
@@ -116,11 +118,16 @@ class Fitter:
         sides = (rows[self.is_case[rows] == side] for side in (False, True))
         return np.concatenate([side[: _ROWS_TO_CHOOSE_ON // 2] for side in sides])
 
-    def _cross_validate(self, candidates: Sequence[Candidate], rows: Rows) -> Floats:
-        """(candidates, rows): each row's score from a fit that never met its speaker."""
+    def _cross_validate(self, candidates: list[Candidate], rows: Rows) -> dict[Candidate, Floats]:
+        """Each row's score from a fit that never met its speaker, for the candidates that last."""
         folds = self._folds(rows)
-        scores = np.zeros((len(candidates), len(rows)))
+        scores = {candidate: np.full(len(rows), np.nan) for candidate in candidates}
         for fold in np.unique(folds):
+            if fold == _FOLDS_FOR_ALL:
+                # To be chosen, a candidate must end well ahead of the first.
+                so_far = [self._auc(scores[one], rows).value for one in candidates]
+                pairs = zip(candidates, so_far, strict=True)
+                candidates = [one for one, auc in pairs if not auc < so_far[0]]
             training, held = rows[folds != fold], folds == fold
             features = self._features(training)
             counts = features.vocabulary.counts(rows[held])
@@ -128,9 +135,10 @@ class Fitter:
                 name: transform(features.blocks(name), counts)
                 for name in {candidate.features for candidate in candidates}
             }
-            for place, (_, classifier) in enumerate(self._fit_each(candidates, features, training)):
-                scores[place, held] = classifier.scores(matrices[candidates[place].features])
-        return scores
+            fits = self._fit_each(candidates, features, training)
+            for candidate, (_, classifier) in zip(candidates, fits, strict=True):
+                scores[candidate][held] = classifier.scores(matrices[candidate.features])
+        return {candidate: scores[candidate] for candidate in candidates}
 
     def _folds(self, rows: Rows) -> NDArray[np.intp]:
         """Deals out the speakers who are ever a case, then the others, so that folds are alike."""

@@ -160,8 +160,13 @@ class SeverityLearner:
 
     def _remarks(self, shares: Floats, final: Sequence[Answer]) -> Iterator[str]:
         means = item_means(self.burdens[self.first_rows])
-        commonest = ", ".join(f"{self.items[i]} {means[i]:.0%}" for i in (-means).argsort()[:5])
-        yield f"Commonest symptoms, by mean burden: {commonest}. If not, check severity.scale."
+        labels = {name: fact.label for name, fact in self._cohort.facts.items()}
+        names = [labels.get(item) or item for item in self.items]
+        commonest = ", ".join(f"{names[i]} {means[i]:.0%}" for i in (-means).argsort()[:5])
+        yield (
+            f"Commonest symptoms, by mean burden: {commonest}. "
+            "If they should be the rarest, severity.scale is flipped."
+        )
         yield f"Class sizes, mildest first: {', '.join(f'{share:.0%}' for share in shares)}."
         if doubtful := ", ".join(self.items[i] for i in np.flatnonzero(self.keying.doubtful)):
             yield f"Check the keying of {doubtful}: against the rest, though perhaps by chance."
