@@ -40,7 +40,8 @@ def spreadsheet_safe(frame: pl.DataFrame) -> pl.DataFrame:
     """The frame with an apostrophe before each name or text that could be taken for a formula."""
     columns = {}
     for cells in frame:
-        suspects = cells.filter(cells.str.contains(_SUSPECT)) if cells.dtype == pl.String else []
-        defused = {cell: defuse(cell) for cell in set(suspects)}
+        defused = {}
+        if cells.dtype == pl.String:
+            defused = {cell: defuse(cell) for cell in cells.filter(cells.str.contains(_SUSPECT))}
         columns[defuse(cells.name)] = cells.replace(defused) if defused else cells
     return pl.DataFrame(columns)
