@@ -1,6 +1,12 @@
+import re
+import subprocess
+from pathlib import Path
+
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 from tests.servers import eventually
+
+METRIC = re.compile(r"(?<!:)visitscore_\w+")
 
 
 def total(text, name, **labels):
@@ -26,3 +32,18 @@ def test_counts_add_up_across_workers(serve, clinic_models, clinic_visits):
     assert total(text, "visitscore_texts_total") == len(results)
     assert total(text, "visitscore_model_info", version="1") == 3
     assert abs(total(text, "visitscore_training_score_share", model="demo-cure") - 1) < 0.01
+
+
+def test_alerts_fire_on_drift_and_not_otherwise(program):
+    cases = Path(__file__).with_name("alerts_test.yaml")
+    tested = subprocess.run([program("promtool"), "test", "rules", cases], capture_output=True)
+    assert tested.returncode == 0, tested.stdout + tested.stderr
+
+
+def test_alerts_and_dashboard_name_only_real_metrics(serve, clinic_models, clinic_visits):
+    server = serve("--models", clinic_models)
+    server.http.post("/v1/score/batch", json={"visits": clinic_visits})
+    exposed = set(METRIC.findall(server.http.get("/metrics").text))
+    shadow = {"visitscore_shadow_visits_total", "visitscore_shadow_disagreements_total"}
+    for file in (Path(__file__).parents[2] / "helm" / "files").iterdir():
+        assert set(METRIC.findall(file.read_text())) <= exposed | shadow
