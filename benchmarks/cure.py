@@ -3,14 +3,15 @@
 Every visit with an outcome counts. Where the cure model abstains, it is given its base rate.
 """
 
-import sys
+import argparse
 import time
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from cure_studies import learner_of, studies, table_of, train_on
+from cure_studies import learner_of, other_questions, studies, table_of, train_on
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
@@ -23,6 +24,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from visitscore_contracts.binary import Predictions
 from visitscore_contracts.model import Model
 from visitscore_contracts.visit import Visit
+from visitscore_trainer.study import Study
 from visitscore_trainer.training import Training, train_model
 
 WITHHELD = 0.3
@@ -103,14 +105,14 @@ def microseconds(training: Training, batch: int) -> float:
     return min(times) / len(visits) * 1e6
 
 
-def main(*, with_peers: bool) -> None:
+def main(chosen: Iterable[Study], methods: list[str]) -> None:
     figures = defaultdict(list)
     rises = []
     random = np.random.default_rng(0)
     print(f"{'':20}{'':12}{'AUC':>8}{'Brier':>8}{'calib.':>8}{'CPU s':>8}")
-    for study in studies():
+    for study in chosen:
         training = train_model(study, "cure")
-        for name in ["inb", "ainb", "nb", *(PEERS if with_peers else ())]:
+        for name in methods:
             start = time.process_time()
             if name in PEERS:
                 p = peer(training, PEERS[name])
@@ -134,4 +136,8 @@ def main(*, with_peers: bool) -> None:
 
 
 if __name__ == "__main__":
-    main(with_peers="--no-peers" not in sys.argv)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--other", action="store_true", help=other_questions.__doc__)
+    parser.add_argument("--methods", nargs="+", default=["inb", "ainb", "nb", *PEERS])
+    options = parser.parse_args()
+    main(other_questions() if options.other else studies(), options.methods)

@@ -10,6 +10,8 @@ from typing import Any, cast
 import polars as pl
 
 from visitscore_trainer.cure.learner import CureLearner
+from visitscore_trainer.cure.settings import CureSettings
+from visitscore_trainer.preparation.settings import DataSettings
 from visitscore_trainer.study import Study, read_study
 from visitscore_trainer.training import Training, train_model
 
@@ -19,6 +21,29 @@ NAMES = "real schizophrenia depression-trial depression-visits hepatitis infarct
 
 def studies() -> Iterator[Study]:
     return (read_study(SHARED / "studies" / f"{name}.toml") for name in NAMES.split())
+
+
+def other_questions() -> Iterator[Study]:
+    """Outcomes and attributes of the public tables that played no part in choosing the defaults."""
+    stroke, _, _, depression, hepatitis, infarction, _ = studies()
+
+    def asking(study: Study, name: str, **settings: Any) -> Study:
+        cure = study.models["cure"].model_copy(update=settings)
+        return Study(study.settings.model_copy(update={"name": name}), {"cure": cure})
+
+    later = ("survived", *cast("CureSettings", infarction.models["cure"]).exclude)
+    for outcome in ("ZSN", "FIBR_PREDS", "OTEK_LANC"):
+        yield asking(infarction, outcome, outcome=outcome, exclude=later)
+    one_day = stroke.data("cure").model_copy(update={"where": {"DAYLOCAL": ("1",)}})
+    yield asking(stroke, "DIED", outcome="DIED", data=one_day)
+    yield asking(stroke, "DALIVE", outcome="DALIVE", cured=("y",), not_cured=("n",), data=one_day)
+    yield asking(depression, "happiness items", attributes=("ahi[0-9][0-9]", "age", "sex"))
+    yield asking(
+        hepatitis, "histology", outcome="histology", cured=("2",), exclude=("class", "survived")
+    )
+    answers = DataSettings(file=SHARED / "data" / "parkinson_nms.csv")
+    diagnosis = {"outcome": "condition", "cured": ("parkinson's",), "attributes": ("nms*",)}
+    yield asking(stroke, "diagnosis", data=answers, **diagnosis)
 
 
 def table_of(study: Study) -> pl.DataFrame:

@@ -1,5 +1,7 @@
 """How uncertain the log-odds are, for having been learnt from only so many patients."""
 
+import math
+
 import numpy as np
 from scipy.linalg import solve_triangular
 
@@ -11,6 +13,8 @@ from visitscore_trainer.cure.sample import Sample
 from visitscore_trainer.cure.shapes import Shapes
 
 _RANK = 32
+_MAX_VISITS = 20_000
+"""Past this, evenly spaced visits stand for all, which bounds the memory."""
 _UNSEEN_VARIANCE = 0.6
 """Log-odds variance, over all attributes, that the fit may have shrunk away."""
 
@@ -27,8 +31,10 @@ def spread(estimator: Estimator, sample: Sample, random: np.random.Generator) ->
     own = estimator.information**2
     variances = (own + own.mean()) / 2 + _UNSEEN_VARIANCE / len(own)
     # Visits that err together are worth less than as many patients.
-    worth = Predictions(sample.cured, probability, sample.patients).design_effect() ** -0.5
-    design = np.column_stack([np.ones(len(sample)), shapes.design(index)]) * worth
+    worth = 1 / Predictions(sample.cured, probability, sample.patients).design_effect()
+    step = math.ceil(len(sample) / _MAX_VISITS)
+    index, probability = index[::step], probability[::step]
+    design = np.column_stack([np.ones(len(index)), shapes.design(index)]) * math.sqrt(worth * step)
     factor, _ = curvature(design, probability, np.append(0.1, 1 / variances[shapes.owner]))
 
     # A few orthogonal directions stand in for all, which keeps each length's square on average.
