@@ -11,6 +11,7 @@ from litestar import Litestar, Request, Response
 from litestar.di import Provide
 from litestar.types import ASGIApp, Scope
 
+from visitscore_service.ehr import routes as ehr
 from visitscore_service.http import schema
 from visitscore_service.http.call import Call
 from visitscore_service.http.door import Door, admit_to_route
@@ -22,7 +23,14 @@ from visitscore_service.scoring import routes as scoring
 from visitscore_service.service import Service
 from visitscore_service.settings import Settings
 
-ROUTES = (*scoring.ROUTES, *journal.ROUTES, *models.ROUTES, *monitoring.ROUTES, *schema.ROUTES)
+ROUTES = (
+    *scoring.ROUTES,
+    *ehr.ROUTES,
+    *journal.ROUTES,
+    *models.ROUTES,
+    *monitoring.ROUTES,
+    *schema.ROUTES,
+)
 
 
 def create_app(settings: Settings, scratch: Path) -> ASGIApp:
@@ -61,4 +69,4 @@ def create_app(settings: Settings, scratch: Path) -> ASGIApp:
         logging_config=None,  # Litestar's own would log raw paths.
         openapi_config=None,  # `schema` builds the document when it is first asked for.
     )
-    return Door(app, service, scoring.SHORTCUTS)
+    return Door(app, service, scoring.SHORTCUTS | ehr.SHORTCUTS)

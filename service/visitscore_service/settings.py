@@ -41,6 +41,12 @@ class Settings(Limits):
         description="where to record visits: sqlite:///FILE, or redis://HOST for replicas",
     )
 
+    fhir_servers: str | None = Field(
+        None,
+        pattern=r"^ *https?://[^\s,?#@]+( *, *https?://[^\s,?#@]+)* *$",
+        description="the FHIR bases, with commas between, from which CDS Hooks may fetch",
+    )
+
     api_keys: Path | None = Field(None, description="the file that `visitscore-key` writes")
     jwt_issuers: Path | None = Field(None, description="a TOML file of trusted token issuers")
     auth: Literal["required", "none"] = Field(
@@ -66,6 +72,11 @@ class Settings(Limits):
     @property
     def has_credentials(self) -> bool:
         return bool(self.api_keys or self.jwt_issuers)
+
+    @property
+    def fhir_bases(self) -> list[str]:
+        listed = self.fhir_servers.split(",") if self.fhir_servers else []
+        return [base.strip().rstrip("/") for base in listed]
 
     @property
     def replay_redis(self) -> str | None:

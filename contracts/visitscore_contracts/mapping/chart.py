@@ -16,6 +16,7 @@ EntryKind: TypeAlias = Literal[
 ]
 LISTS: tuple[EntryKind, ...] = ("condition", "medication")
 """Kinds whose entries hold for as long as they are listed, where the others are results."""
+SEXES = {spelling: sex for sex in ("male", "female", "other") for spelling in (sex, sex[0])}
 
 
 class Unusable(Struct, frozen=True, gc=False):
@@ -80,7 +81,8 @@ class Stay(Struct, gc=False):
 
 class Chart(Struct):
     patient_id: str | None = None
-    sex: Literal["male", "female", "other"] | None = None
+    sex: str | None = None
+    """One of the values of `SEXES`."""
     born: When | Unusable | None = None
     stay: Stay = field(default_factory=Stay)
     sent: When | None = None

@@ -62,7 +62,7 @@ class Mapper:
         ]
 
     def read(self, chart: IndexedChart) -> tuple[dict[str, Value], list[str]]:
-        """Every input's value, which is None where it is unknown, and the warnings."""
+        """The inputs whose values are known, and the warnings."""
         observations: dict[str, Value] = {}
         warnings = [PARTIAL] if chart.chart.partial else []
         doubts: list[str] = []
@@ -70,8 +70,8 @@ class Mapper:
             value = field.read(chart, doubts)
             if isinstance(value, Unusable):
                 doubts[:] = [f"{value.why}, so counted as unknown"]
-                value = None
-            observations[field.name] = value
+            elif value is not None:
+                observations[field.name] = value
             if doubts:
                 warnings += [f"{field.name}: {doubt}" for doubt in dict.fromkeys(doubts)]
                 doubts.clear()
@@ -90,13 +90,13 @@ class FieldMapper:
         # Results are not told apart: HL7 v2 sends answers, like all else, as observations.
         self._takes_results = source not in LISTS
         self._takes_lists = [kind for kind in LISTS if source in ("", kind)]
-        self._codes = [stated_code(code) for code in mapping.codes] or [stated_code(field.name)]
+        self.codes = [stated_code(code) for code in mapping.codes] or [stated_code(field.name)]
         if scope := mapping.questionnaire:
             scope = scope.partition("|")[0]
-            self._codes = [c if c.system else read_code(scope, c.code) for c in self._codes]
+            self.codes = [c if c.system else read_code(scope, c.code) for c in self.codes]
         # A column's name matches in any letter case, as it does in a posted visit.
         self._by_name = not mapping.codes and not scope
-        self.kinds = _likely_kinds(field, mapping, self._codes)
+        self.kinds = _likely_kinds(field, mapping, self.codes)
         """Where in a record to look for it, for those who must ask."""
         self._lists = self.kinds.intersection(LISTS)
 
@@ -122,7 +122,7 @@ class FieldMapper:
     def _entries(self, chart: IndexedChart) -> tuple[list[Entry], list[Entry]]:
         results: list[Entry] = []
         listed: list[Entry] = []
-        for stated in self._codes:
+        for stated in self.codes:
             for sent, entry in chart.by_key.get(stated.key, ()):
                 if not (self._by_name or matches(stated, sent)):
                     continue
@@ -139,7 +139,7 @@ class FieldMapper:
     def _is_of_type(self, document: Entry) -> bool:
         if self.mapping.source == "document" and not self.mapping.codes:
             return True
-        pairs = ((stated, sent) for stated in self._codes for sent in document.types)
+        pairs = ((stated, sent) for stated in self.codes for sent in document.types)
         return any(a.key == b.key and (self._by_name or matches(a, b)) for a, b in pairs)
 
     def _on_list(

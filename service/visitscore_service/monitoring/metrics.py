@@ -49,6 +49,7 @@ class Metrics:
         self._unknown = counter("unknown_words", "Sum of the texts' unknown-word shares", "model")
         self._shadowed = counter("shadow_visits", "Visits also scored", "model", "version")
         self._differing = counter("shadow_disagreements", "Those that differ", "model", "version")
+        self._feedback = counter("card_feedback", "What was done with cards", "topic", "outcome")
 
         self._registry = CollectorRegistry()
         MultiProcessCollector(self._registry)
@@ -66,6 +67,10 @@ class Metrics:
     def count_shadow(self, model: ModelRef, differs: bool) -> None:
         self._shadowed.labels(model.name, model.version).inc()
         self._differing.labels(model.name, model.version).inc(differs)
+
+    def count_feedback(self, topics_and_outcomes: Sequence[tuple[str, str]]) -> None:
+        for labels, count in collections.Counter(topics_and_outcomes).items():
+            self._feedback.labels(*labels).inc(count)
 
     async def expose(self) -> bytes:
         if self._workers > 1:

@@ -1,0 +1,80 @@
+"""From a result to the cards that a clinician reads."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from visitscore_contracts.kinds import KINDS, Kind
+from visitscore_contracts.manifest import Manifest
+from visitscore_contracts.result import Answer, InsufficientData, Result, Score
+from visitscore_service.ehr import outputs
+from visitscore_service.ehr.fhir.writing import SCORES
+from visitscore_service.ehr.ids import new_uuid
+from visitscore_service.ehr.scoring import Reading
+
+LONGEST_SUMMARY = 139
+
+_MARKUP = re.compile(r"[\\`*_\[\]<>&~|@]|(?<=\w):(?=/)|(?<=www)\.", re.I)
+_SOURCES = {
+    kind: {
+        "label": "visitscore",
+        "topic": {"system": SCORES, "code": code, "display": outputs.CODES[code]},
+    }
+    for kind, code in outputs.MAIN_CODES.items()
+}
+
+
+def cards(reading: Reading, result: Result) -> list[dict[str, Any]]:
+    return [
+        _card(kind, answer, reading)
+        for kind, answer in outputs.in_order(result)
+        if isinstance(answer, Score) or _is_worth_saying(kind, answer, reading)
+    ]
+
+
+def topic_of(card: str) -> str:
+    """A card's id ends in its kind's number, so that any replica can tell what feedback is on."""
+    kinds = {f"0{number}": kind for number, kind in enumerate(KINDS)}
+    return outputs.MAIN_CODES[kinds[card[-2:]]] if card[-2:] in kinds else "unknown"
+
+
+def _is_worth_saying(kind: Kind, answer: Answer, reading: Reading) -> bool:
+    """An abstention gets a card only where the model applies and the chart has something for it."""
+    manifest = reading.scorer.models[kind].manifest
+    known = reading.observations[kind]
+    if not isinstance(answer, InsufficientData) or manifest.applies_to.keys() & set(answer.missing):
+        return False
+    everyones = {n for n, m in manifest.mapping.items() if (m.source or "").startswith("patient.")}
+    return bool(answer.warnings or known.keys() - everyones)
+
+
+def _card(kind: Kind, answer: Answer, reading: Reading) -> dict[str, Any]:
+    manifest = reading.scorer.models[kind].manifest
+    summary = " ".join(outputs.headline(answer, manifest).split())
+    lines = outputs.details(answer, manifest)
+    if len(summary) > LONGEST_SUMMARY:
+        lines.insert(0, ("Result", summary))
+        summary = summary[: LONGEST_SUMMARY - 1] + "…"
+    lines += [("Doubtful", _labelled(warning, manifest)) for warning in answer.warnings]
+    visit = str(reading.visit.time)[:10]
+    lines.append(("Model", f"{outputs.version(answer)}, on the record as of {visit}"))
+    numbers = msgspec.to_builtins(answer)
+    return {
+        "uuid": f"{new_uuid()[:-2]}0{KINDS.index(kind)}",
+        "summary": summary[0].upper() + summary[1:],
+        "detail": "\n".join([f"- **{head}:** {_plain(text)}" for head, text in lines]),
+        "indicator": "info",
+        "source": _SOURCES[kind],
+        "extension": {"visitscore.answer": {k: v for k, v in numbers.items() if v or v == 0}},
+    }
+
+
+def _labelled(warning: str, manifest: Manifest) -> str:
+    name, colon, doubt = warning.partition(": ")
+    return manifest.labels.get(name, name) + colon + doubt
+
+
+def _plain(text: str) -> str:
+    """Text that Markdown leaves as it is."""
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))

@@ -1,0 +1,158 @@
+"""A hook's request, and the record that its prefetch holds or that must be fetched."""
+
+import asyncio
+from codecs import BOM_UTF8
+from contextlib import suppress
+from urllib.parse import quote
+
+import msgspec
+from msgspec import Raw
+
+from visitscore_contracts.errors import InvalidVisitError, VisitscoreError
+from visitscore_contracts.mapping.chart import LISTS, Chart, Unusable
+from visitscore_contracts.scorer import Scorer
+from visitscore_service.ehr import attachments
+from visitscore_service.ehr.cds.fetching import Fetched, Server
+from visitscore_service.ehr.cds.templates import KEYS, templates_of
+from visitscore_service.ehr.fhir.reading import ChartReader
+from visitscore_service.ehr.fhir.record import Record, target
+from visitscore_service.ehr.fhir.resources import Binary, Element, Encounter, decode, read_resource
+from visitscore_service.ehr.scoring import Reading, read_chart
+from visitscore_service.http.call import Call, in_thread
+from visitscore_service.http.errors import BadRequestError
+from visitscore_service.settings import Settings
+
+
+class PrefetchError(VisitscoreError):
+    status = 412
+
+
+class Context(Element):
+    patient_id: str | None = None
+    encounter_id: str | None = None
+
+
+class Authorization(msgspec.Struct):
+    access_token: str | None = None
+
+
+class HookRequest(Element):
+    hook: str
+    context: Context
+    fhir_server: str | None = None
+    fhir_authorization: Authorization | None = None
+    prefetch: dict[str, Raw] | None = None
+
+
+_REQUEST = msgspec.json.Decoder(HookRequest)
+
+
+class Prefetch:
+    """The answer to each template, by its key in lower case."""
+
+    def __init__(self, scorer: Scorer, hook: str, body: bytes) -> None:
+        self.request = request = decode(_REQUEST, body.removeprefix(BOM_UTF8), "the request")
+        self._scorer = scorer
+        if request.hook != hook:
+            raise BadRequestError(f"this service answers the hook {hook}")
+        context = request.context
+        if not context.patient_id:
+            raise BadRequestError("context.patientId is required")
+        if hook == "encounter-discharge" and not context.encounter_id:
+            raise BadRequestError("context.encounterId is required")
+        self._patient = context.patient_id
+        self._templates = templates_of(scorer)
+        self._parts: dict[str, Record] = {}
+        for key, content in (request.prefetch or {}).items():
+            part = Record()
+            part.add(content)
+            if not part.failed:
+                self._parts[key.lower()] = part
+
+    @property
+    def lacking(self) -> list[str]:
+        keys = [key for key in self._templates if key.lower() not in self._parts]
+        return [key for key in keys if key != "Encounter" or self.request.context.encounter_id]
+
+    async def complete(self, server: Server) -> None:
+        """Fetches the keys that are absent, then the further pages of all that are needed."""
+        await asyncio.gather(*(self._fetch_key(server, key) for key in self.lacking))
+        parts = [self._parts.get(key.lower()) for key in self._templates]
+        await asyncio.gather(*(_fetch_pages(server, p) for p in parts if p and p.next_pages))
+
+    def read(self) -> tuple[ChartReader, Chart, Reading]:
+        if lacking := self.lacking:
+            raise PrefetchError(
+                f"the prefetch lacks {', '.join(lacking)}, or reports a failed query for it, and "
+                "fhirServer is not listed in VISITSCORE_FHIR_SERVERS or did not give it"
+            )
+        record = Record()
+        for part in self._parts.values():
+            record.extend(part)
+        needed = {key: part for key in self._templates if (part := self._parts.get(key.lower()))}
+        record.next_pages = [page for part in needed.values() for page in part.next_pages]
+        whole = {k for k in LISTS if KEYS[k] in needed and not needed[KEYS[k]].next_pages}
+        named = self.request.context.encounter_id
+        encounter = record.find(Encounter, named)
+        if named and not encounter and record.all(Encounter):
+            raise InvalidVisitError("context.encounterId", "is not the prefetched Encounter's id")
+        reader = ChartReader(record)
+        chart = reader.read(self._patient, encounter, whole)
+        chart.stay.id = chart.stay.id or (named and target(named)) or None
+        return reader, chart, read_chart(self._scorer, chart)
+
+    async def _fetch_key(self, server: Server, key: str) -> None:
+        query = self._templates[key]
+        ids = {"patientId": self._patient, "encounterId": self.request.context.encounter_id}
+        for token, name in ids.items():
+            query = query.replace(f"{{{{context.{token}}}}}", quote(target(name or ""), safe=""))
+        if part := await _fetch_part(server, query):
+            self._parts[key.lower()] = part
+
+
+async def read_hook(call: Call, settings: Settings, scorer: Scorer, hook: str) -> Reading:
+    prefetch = await call.run(Prefetch, scorer, hook, call.body)
+    request = prefetch.request
+    token = request.fhir_authorization and request.fhir_authorization.access_token
+    server = Server.listed(settings, request.fhir_server, token or None)
+    if server is None:
+        return (await call.run(prefetch.read))[2]
+    # The server is asked about this patient, whatever comes of it.
+    call.patients.append(request.context.patient_id)
+    await prefetch.complete(server)
+    reader, chart, reading = await in_thread(prefetch.read)
+    if addresses := list(dict.fromkeys(reader.wanted)):
+        for address, got in zip(
+            addresses, await asyncio.gather(*map(server.get, addresses)), strict=True
+        ):
+            if got:
+                reader.fetched[address] = await in_thread(_document_text, got)
+        reading = await in_thread(read_chart, scorer, chart)
+    call.patients.clear()
+    return reading
+
+
+async def _fetch_part(server: Server, address: str) -> Record | None:
+    part = Record()
+    with suppress(BadRequestError):
+        got = await server.get(address)
+        if got and await in_thread(part.add, got.content) and not part.failed:
+            return part
+    return None
+
+
+async def _fetch_pages(server: Server, part: Record) -> None:
+    """A page that cannot be had stays in `next_pages`, so the record is known to be partial."""
+    while part.next_pages and (page := await _fetch_part(server, part.next_pages[0])):
+        part.extend(page)
+        part.next_pages[:1] = page.next_pages
+
+
+def _document_text(got: Fetched) -> str | Unusable:
+    """A server may give a Binary as a resource, or as the document itself."""
+    if "json" not in got.media_type:
+        return attachments.read_bytes(got.content, got.media_type)
+    with suppress(BadRequestError):
+        if isinstance(binary := read_resource(got.content), Binary) and binary.data:
+            return attachments.read_base64(binary.data, binary.content_type or "")
+    return attachments.UNREADABLE

@@ -1,0 +1,55 @@
+"""The prefetch templates, worked out from the mappings of the models in service."""
+
+import re
+from collections import defaultdict
+from urllib.parse import quote
+from weakref import WeakKeyDictionary
+
+from visitscore_contracts.mapping.chart import EntryKind
+from visitscore_contracts.scorer import Scorer
+from visitscore_service.ehr.scoring import mappers_of
+
+KEYS: dict[EntryKind, str] = {
+    "observation": "Observation",
+    "questionnaire": "QuestionnaireResponse",
+    "document": "DocumentReference",
+    "condition": "Condition",
+    "medication": "MedicationRequest",
+}
+"""A key is its resource's type, so that it stays the same for a client that is set up by hand."""
+
+MOST_CODES = 100
+"""Past this a query would be too long for many servers, so it asks for every Observation."""
+
+# A search by code does not look into components.
+_PANELS = dict.fromkeys(("8480-6", "8462-4"), "http://loinc.org|85354-9")
+_TEMPLATES: WeakKeyDictionary[Scorer, dict[str, str]] = WeakKeyDictionary()
+
+
+def templates_of(scorer: Scorer) -> dict[str, str]:
+    return _TEMPLATES.get(scorer) or _TEMPLATES.setdefault(scorer, _templates(scorer))
+
+
+def _templates(scorer: Scorer) -> dict[str, str]:
+    tokens: dict[EntryKind, set[str]] = defaultdict(set)
+    for mapper in mappers_of(scorer).by_kind.values():
+        for field in mapper.fields:
+            for kind in field.kinds:
+                for system, code, _ in field.codes:
+                    code = re.sub(r"[\\,$|]", r"\\\g<0>", code)
+                    tokens[kind] |= {f"{system}|{code}" if system else code, _PANELS.get(code, "")}
+    codes = sorted(quote(token, safe=":/|") for token in tokens.get("observation", ()) if token)
+    filters = {
+        "observation": f"&code={','.join(codes)}" if len(codes) <= MOST_CODES else "",
+        "medication": "&status=active&_include=MedicationRequest:medication",
+    }
+    searches = {
+        key: f"{key}?patient={{{{context.patientId}}}}{filters.get(kind, '')}"
+        for kind, key in KEYS.items()
+        if kind in tokens
+    }
+    return {
+        "Patient": "Patient/{{context.patientId}}",
+        "Encounter": "Encounter/{{context.encounterId}}",
+        **searches,
+    }

@@ -1,0 +1,91 @@
+"""`/fhir/$score`, and the resources that describe it."""
+
+from codecs import BOM_UTF8
+from urllib.parse import parse_qsl
+
+from litestar import Response, get, post
+
+from visitscore_contracts.errors import InvalidVisitError
+from visitscore_contracts.scorer import Scorer
+from visitscore_service.access.callers import ANYONE, SCORERS
+from visitscore_service.ehr.fhir import capabilities
+from visitscore_service.ehr.fhir.reading import ChartReader
+from visitscore_service.ehr.fhir.record import Record
+from visitscore_service.ehr.fhir.resources import Encounter, OperationOutcome, Parameters
+from visitscore_service.ehr.fhir.writing import MEDIA_TYPE, as_reply, bundle, operation_outcome
+from visitscore_service.ehr.scoring import Reading, read_chart, score_reading
+from visitscore_service.http.call import Call, GivenCall, Reply
+from visitscore_service.http.door import Shortcut
+from visitscore_service.http.errors import BadRequestError
+from visitscore_service.http.problems import ERROR_FORMATS
+from visitscore_service.service import GivenService, Service
+
+ERROR_FORMATS["/fhir"] = operation_outcome
+
+_BODIES = {"returns": MEDIA_TYPE, "refuses": MEDIA_TYPE}
+
+
+def read_request(scorer: Scorer, body: bytes, query: bytes = b"") -> Reading:
+    record = Record()
+    named = dict(parse_qsl(query.decode("latin-1"))) if query else {}
+    resource = record.add(body.removeprefix(BOM_UTF8))
+    if resource is None or isinstance(resource, OperationOutcome):
+        raise BadRequestError(
+            "the resourceType is not one that is read; send a Bundle, bare or in Parameters"
+        )
+    encounter = None
+    for parameter in (resource.parameter or ()) if isinstance(resource, Parameters) else ():
+        given = record.add(parameter.resource)
+        reference = parameter.value_reference and parameter.value_reference.reference
+        if isinstance(given, Encounter) and parameter.name == "encounter":
+            encounter = given
+        elif name := reference or parameter.value_id or parameter.value_string:
+            named[parameter.name or ""] = name
+        elif given is None and parameter.name in ("bundle", "encounter", "patient"):
+            raise BadRequestError(
+                f"the parameter {parameter.name} has no resource, id or reference"
+            )
+    if "encounter" in named and not (encounter := record.find(Encounter, named["encounter"])):
+        raise InvalidVisitError("encounter", "names an Encounter that the request does not hold")
+    return read_chart(scorer, ChartReader(record).read(named.get("patient"), encounter))
+
+
+async def _score(service: Service, call: Call) -> Reply:
+    query = call.scope["query_string"]
+    reading = await call.run(read_request, service.scoring.scorer(), call.body, query)
+    return as_reply(bundle(reading, await score_reading(service, call, reading)))
+
+
+@post(
+    "/fhir/$score",
+    status_code=200,
+    rule=SCORERS,
+    accepts=MEDIA_TYPE,
+    query=("encounter", "patient"),
+    opt=_BODIES,
+)
+async def score_bundle(service: GivenService, call: GivenCall) -> Response[bytes]:
+    """Scores the visit in a FHIR R4 Bundle, bare or in Parameters."""
+    return (await _score(service, call)).response()
+
+
+@get("/fhir/metadata", rule=ANYONE, opt=_BODIES)
+async def fhir_metadata() -> Response[bytes]:
+    """The CapabilityStatement."""
+    return as_reply(capabilities.capability_statement()).response()
+
+
+@get("/fhir/OperationDefinition/score", rule=ANYONE, opt=_BODIES)
+async def fhir_operation() -> Response[bytes]:
+    """The definition of `$score`."""
+    return as_reply(capabilities.operation_definition()).response()
+
+
+@get("/fhir/CodeSystem/scores", rule=ANYONE, opt=_BODIES)
+async def fhir_codes() -> Response[bytes]:
+    """The local codes of the scores."""
+    return as_reply(capabilities.code_system()).response()
+
+
+ROUTES = (score_bundle, fhir_metadata, fhir_operation, fhir_codes)
+SHORTCUTS: dict[str, Shortcut] = {"/fhir/$score": (SCORERS, _score)}

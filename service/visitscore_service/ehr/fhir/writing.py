@@ -1,0 +1,126 @@
+"""From a result, or a refusal, to FHIR resources."""
+
+import re
+from typing import Any, TypeAlias
+
+import msgspec
+
+from visitscore_contracts.kinds import Kind
+from visitscore_contracts.manifest import Manifest
+from visitscore_contracts.result import Answer, CureScore, InsufficientData, NotApplicable, Result
+from visitscore_service.ehr import outputs
+from visitscore_service.ehr.fhir.values import UCUM
+from visitscore_service.ehr.ids import new_uuid
+from visitscore_service.ehr.scoring import Reading
+from visitscore_service.http.call import Call, Reply
+from visitscore_service.http.problems import Problem
+
+Json: TypeAlias = dict[str, Any]
+
+MEDIA_TYPE = "application/fhir+json"
+SCORES = "urn:visitscore:scores"
+MODELS = "urn:visitscore:models"
+CLUSTERS = "urn:visitscore:clusters"
+
+_ID = re.compile(r"[A-Za-z0-9.-]{1,64}")
+_ABSENT = "http://terminology.hl7.org/CodeSystem/data-absent-reason"
+_CODINGS = {
+    code: [{"system": SCORES, "code": code, "display": display}]
+    for code, display in outputs.CODES.items()
+}
+_ISSUES = {
+    400: "structure",
+    401: "login",
+    403: "forbidden",
+    404: "not-found",
+    405: "not-supported",
+    408: "timeout",
+    413: "too-long",
+    422: "value",
+    503: "transient",
+}
+
+
+def as_reply(resource: Json, status: int = 200) -> Reply:
+    return Reply(msgspec.json.encode(resource), status, MEDIA_TYPE)
+
+
+def operation_outcome(call: Call, problem: Problem) -> Reply:
+    code = _ISSUES.get(problem.status, "exception")
+    issue = {"severity": "error", "code": code, "diagnostics": problem.detail}
+    return as_reply({"resourceType": "OperationOutcome", "issue": [issue]}, problem.status)
+
+
+def bundle(reading: Reading, result: Result) -> Json:
+    about = {"status": "final", "subject": _reference("Patient", result.patient_id)}
+    if result.visit_id:
+        about["encounter"] = _reference("Encounter", result.visit_id)
+    time = str(reading.visit.time)
+    # FHIR allows no time of day without a zone.
+    time = time[:10] if reading.when.zone is None else time
+    resources = []
+    for kind, answer in outputs.in_order(result):
+        manifest = reading.scorer.models[kind].manifest
+        shared = about | _account(kind, answer, manifest)
+        figures = outputs.figures(kind, answer)
+        if kind == "cure":
+            risk = {"resourceType": "RiskAssessment", **shared, "occurrenceDateTime": time}
+            if isinstance(answer, CureScore):
+                outcome = {"text": outputs.outcome(answer)}
+                risk["prediction"] = [{"outcome": outcome, "probabilityDecimal": figures[0].number}]
+            resources.append(risk)
+        value = _absent(answer) if not figures else _value(figures[0])
+        resources.append({"resourceType": "Observation", **shared, "effectiveDateTime": time})
+        resources[-1] |= value
+        if figures[1:]:
+            resources[-1]["component"] = list(map(_component, figures[1:]))
+    entries = [{"fullUrl": f"urn:uuid:{new_uuid()}", "resource": each} for each in resources]
+    return {"resourceType": "Bundle", "type": "collection", "entry": entries}
+
+
+def _reference(kind: str, name: str | None) -> Json:
+    if name is None:
+        return {"display": "Not identified in the request"}
+    # An id that FHIR would not allow, such as one of Epic's longer ones, goes as an identifier.
+    if _ID.fullmatch(name):
+        return {"reference": f"{kind}/{name}"}
+    return {"type": kind, "identifier": {"value": name}}
+
+
+def _account(kind: Kind, answer: Answer, manifest: Manifest) -> Json:
+    model = {"system": MODELS, "version": answer.model.version, "code": answer.model.name}
+    cure = isinstance(answer, CureScore) and f"Probability of {outputs.outcome(answer)}"
+    notes = [outputs.headline(answer, manifest), *outputs.remarks(answer, manifest)]
+    return {
+        "code": {
+            "coding": _CODINGS[outputs.MAIN_CODES[kind]],
+            "text": cure or outputs.subject(manifest),
+        },
+        "method": {"coding": [model], "text": outputs.version(answer)},
+        "note": [{"text": note} for note in notes],
+    }
+
+
+def _absent(answer: Answer) -> Json:
+    assert isinstance(answer, NotApplicable | InsufficientData)
+    code = "not-applicable" if isinstance(answer, NotApplicable) else "unknown"
+    return {
+        "dataAbsentReason": {"coding": [{"system": _ABSENT, "code": code}], "text": answer.reason}
+    }
+
+
+def _value(figure: outputs.Figure) -> Json:
+    if figure.name:
+        coding = {"system": CLUSTERS, "code": str(figure.number), "display": figure.name}
+        return {"valueCodeableConcept": {"coding": [coding], "text": figure.name}}
+    if not figure.unit:
+        return {"valueInteger": figure.number}
+    unit = figure.unit
+    return {"valueQuantity": {"value": figure.number, "unit": unit, "system": UCUM, "code": unit}}
+
+
+def _component(figure: outputs.Figure) -> Json:
+    code: Json = {"coding": _CODINGS[figure.code]}
+    if figure.part:
+        code["text"] = f"Membership of cluster {figure.part}"
+    return {"code": code, **_value(figure)}

@@ -1,0 +1,45 @@
+"""`/hl7v2`."""
+
+from litestar import Response, post
+
+from visitscore_contracts.scorer import Scorer
+from visitscore_service.access.callers import SCORERS
+from visitscore_service.ehr.attachments import charset_of
+from visitscore_service.ehr.hl7.message import Message
+from visitscore_service.ehr.hl7.reading import ChartReader
+from visitscore_service.ehr.hl7.writing import MEDIA_TYPE, acknowledgement, results
+from visitscore_service.ehr.scoring import Reading, read_chart, score_reading
+from visitscore_service.http.call import Call, GivenCall, Reply
+from visitscore_service.http.door import Shortcut
+from visitscore_service.http.problems import ERROR_FORMATS
+from visitscore_service.service import GivenService, Service
+
+ERROR_FORMATS["/hl7v2"] = acknowledgement
+
+
+def read_request(scorer: Scorer, body: bytes, media_type: str = "") -> tuple[Message, Reading]:
+    message = Message.decode(body, charset_of(media_type))
+    return message, read_chart(scorer, ChartReader(message).read())
+
+
+async def _score(service: Service, call: Call) -> Reply:
+    media_type = call.headers.get(b"content-type", b"").decode("latin-1")
+    message, reading = await call.run(read_request, service.scoring.scorer(), call.body, media_type)
+    return results(message, reading, await score_reading(service, call, reading))
+
+
+@post(
+    "/hl7v2",
+    status_code=200,
+    rule=SCORERS,
+    accepts=MEDIA_TYPE,
+    returns=MEDIA_TYPE,
+    refuses=MEDIA_TYPE,
+)
+async def score_message(service: GivenService, call: GivenCall) -> Response[bytes]:
+    """Answers an ORU, MDM or ADT message with an ORU^R01 of scores, or an ACK that says why not."""
+    return (await _score(service, call)).response()
+
+
+ROUTES = (score_message,)
+SHORTCUTS: dict[str, Shortcut] = {"/hl7v2": (SCORERS, _score)}

@@ -1,0 +1,110 @@
+"""From a result to an ORU^R01, and from a refusal to an ACK."""
+
+import os
+import time
+from contextlib import suppress
+
+from visitscore_contracts.errors import InvalidVisitError
+from visitscore_contracts.result import Result
+from visitscore_service.ehr import outputs
+from visitscore_service.ehr.hl7.message import ESCAPED, Message
+from visitscore_service.ehr.scoring import Reading
+from visitscore_service.http.call import Call, Reply
+from visitscore_service.http.problems import Problem
+
+MEDIA_TYPE = "x-application/hl7-v2+er7"
+SYSTEM = "99VS"
+"""Table 0396 keeps names that start with 99 for local code systems."""
+
+_NO_HEADER = Message("MSH|^~\\&")
+_CODED = {code: f"{code}^{display}^{SYSTEM}" for code, display in outputs.CODES.items()}
+_FAULTS = {"MSH": 100, "PID-3": 101, "MSH-18": 103, "MSH-9": 200, "MSH-9.2": 201}
+"""Table 0357's code for a fault in each of these. Any other field's is a data type error."""
+_ERRORS = {
+    100: "Segment sequence error",
+    101: "Required field missing",
+    102: "Data type error",
+    103: "Table value not found",
+    200: "Unsupported message type",
+    201: "Unsupported event code",
+    207: "Application internal error",
+}
+
+
+def results(message: Message, reading: Reading, result: Result) -> Reply:
+    echo, pid, pv1 = message.echo, message.segment("PID"), message.segment("PV1")
+    when = reading.when
+    stamp = when.wall_clock().strftime(
+        "%Y%m%d" if when.length >= 86_400 else "%Y%m%d%H%M%S" + "%z" * (when.zone is not None)
+    )
+    ids, name = echo(pid, 3) or echo(pid, 2) or '""', echo(pid, 5) or '""'
+    segments = [_header(message, "ORU^R01^ORU_R01"), f"PID|1||{ids}||{name}||{echo(pid, 7)}"]
+    segments[-1] += f"|{echo(pid, 8)}"
+    if pv1:
+        segments.append(f"PV1|1|{echo(pv1, 2) or 'U'}{'|' * 17}{echo(pv1, 19)}")
+    order = f"{echo(message.header, 10)}||scores^Visit scores^{SYSTEM}"
+    segments.append(f"OBR|1|{order}|||{stamp}{'|' * 18}F")
+    number = 0
+    for kind, answer in outputs.in_order(result):
+        manifest = reading.scorer.models[kind].manifest
+        method = f"{_text(answer.model.name)}^{_text(outputs.version(answer))}^{SYSTEM}"
+        bodies = list(map(_observation, outputs.figures(kind, answer)))
+        # X: no result can be given. The notes say why.
+        bodies = bodies or [f"NM|{_CODED[outputs.MAIN_CODES[kind]]}||||||||X"]
+        lines = [f"OBX|{number + n}|{b}|||{stamp}|||{method}" for n, b in enumerate(bodies, 1)]
+        notes = [outputs.headline(answer, manifest), *outputs.remarks(answer, manifest)]
+        lines[1:1] = [f"NTE|{n}|L|{_text(note)}" for n, note in enumerate(notes, 1)]
+        segments += lines
+        number += len(bodies)
+    return _reply(segments, 200)
+
+
+def acknowledgement(call: Call, problem: Problem) -> Reply:
+    """Any refusal, the door's too. `call.body` is empty where the door did not read it."""
+    message = _NO_HEADER
+    with suppress(InvalidVisitError):
+        message = Message.header_of(call.body)
+    of_content = problem.status == 422
+    code = _FAULTS.get(problem.field or "", 102) if of_content else 207
+    verdict = "AE" if of_content and code in (101, 102, 103) else "AR"
+    try:
+        event = _text(message.components(message.header.raw(9), 2)[1])
+        header, answered = _header(message, f"ACK^{event}^ACK"), message.echo(message.header, 10)
+    except InvalidVisitError:
+        header, answered = _header(_NO_HEADER, "ACK^^ACK"), ""
+    segments = [
+        header,
+        f"MSA|{verdict}|" + (answered or '""'),
+        f"ERR|||{code}^{_ERRORS[code]}^HL70357|E||||{_text(problem.detail)}",
+    ]
+    # HL7 over HTTP: a message that was delivered gets 200, and its verdict is in MSA-1.
+    status = 400 if message is _NO_HEADER else 200
+    return _reply(segments, status if of_content else problem.status)
+
+
+def _header(message: Message, kind: str) -> str:
+    sender, place, own_place, mode = [message.echo(message.header, n) for n in (3, 4, 6, 11)]
+    now = time.strftime("%Y%m%d%H%M%S+0000", time.gmtime())
+    return (
+        f"MSH|^~\\&|visitscore|{own_place}|{sender}|{place}|{now}||{kind}|{os.urandom(10).hex()}"
+        f"|{mode or 'P'}|2.5.1||||||UNICODE UTF-8"
+    )
+
+
+def _observation(figure: outputs.Figure) -> str:
+    """OBX-2 to OBX-11."""
+    # HL7 has no exponent.
+    number = f"{figure.number:.4f}".rstrip("0").rstrip(".")
+    kind, value = (
+        ("CWE", f"{number}^{_text(figure.name)}^{SYSTEM}") if figure.name else ("NM", number)
+    )
+    unit = figure.unit and f"{figure.unit}^^UCUM"
+    return f"{kind}|{_CODED[figure.code]}|{figure.part or ''}|{value}|{unit}|||||F"
+
+
+def _text(text: str) -> str:
+    return text.translate(ESCAPED)
+
+
+def _reply(segments: list[str], status: int) -> Reply:
+    return Reply(("\r".join(segments) + "\r").encode(), status, f"{MEDIA_TYPE}; charset=utf-8")

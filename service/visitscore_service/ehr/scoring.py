@@ -1,0 +1,107 @@
+"""Where a chart in any format becomes a visit, and is scored."""
+
+from collections import defaultdict
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from pydantic import ValidationError
+
+from visitscore_contracts.errors import InvalidVisitError
+from visitscore_contracts.kinds import Kind
+from visitscore_contracts.mapping.chart import Chart
+from visitscore_contracts.mapping.mapper import IndexedChart, Mapper
+from visitscore_contracts.mapping.times import When
+from visitscore_contracts.result import Result
+from visitscore_contracts.scorer import Scorer
+from visitscore_contracts.values import Value, fold_name
+from visitscore_contracts.visit import Visit, explain
+from visitscore_service.http.call import Call
+from visitscore_service.service import Service
+
+NO_HISTORY = "previous: the model also reads earlier visits, and was given none"
+
+
+class Mappers:
+    """The mapping of each model in service."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self.by_kind = {kind: Mapper(model.manifest) for kind, model in scorer.models.items()}
+        readers: dict[str, list[tuple[Kind, str]]] = defaultdict(list)
+        for kind, model in scorer.models.items():
+            for name in model.manifest.accepted:
+                readers[fold_name(name)].append((kind, name))
+        self.shared = [each for each in readers.values() if len(each) > 1]
+        """For each column that several models read, their spellings of it."""
+
+
+_MAPPERS: WeakKeyDictionary[Scorer, Mappers] = WeakKeyDictionary()
+
+
+def mappers_of(scorer: Scorer) -> Mappers:
+    return _MAPPERS.get(scorer) or _MAPPERS.setdefault(scorer, Mappers(scorer))
+
+
+class Reading(NamedTuple):
+    """A chart as the models of `scorer` read it."""
+
+    scorer: Scorer
+    when: When
+    visit: Visit
+    """The known values, less those in `disputed`."""
+    disputed: set[str]
+    """The columns on which the models' mappings give different values."""
+    observations: dict[Kind, dict[str, Value]]
+    warnings: dict[Kind, list[str]]
+
+
+def read_chart(scorer: Scorer, chart: Chart) -> Reading:
+    mappers, indexed = mappers_of(scorer), IndexedChart(chart)
+    own: dict[Kind, dict[str, Value]] = {}
+    warnings: dict[Kind, list[str]] = {}
+    known: dict[str, Value] = {}
+    for kind, mapper in mappers.by_kind.items():
+        own[kind], warnings[kind] = mapper.read(indexed)
+        known |= own[kind]
+    disputed = set()
+    for readers in mappers.shared:
+        values = [own[kind].get(name) for kind, name in readers]
+        # True equals 1, but on an item scaled [1, 0] they mean opposite things.
+        if len({(value, value is True, value is False) for value in values}) > 1:
+            disputed |= {name for _, name in readers}
+    for name in disputed:
+        known.pop(name, None)
+    when = indexed.time.when
+    try:
+        visit = Visit(
+            patient_id=chart.patient_id, visit_id=chart.stay.id, time=when.iso(), observations=known
+        )
+    except ValidationError as error:
+        raise explain(error) from None
+    return Reading(scorer, when, visit, disputed, own, warnings)
+
+
+async def score_reading(service: Service, call: Call, reading: Reading) -> Result:
+    """Every EHR route's one way to a result, which holds the mapping's warnings too."""
+    scorer, visit = reading.scorer, reading.visit
+    if reading.disputed:
+        result = Result(patient_id=visit.patient_id, visit_id=visit.visit_id, ignored=[])
+        for kind, model in scorer.models.items():
+            own = visit.model_copy(update={"observations": reading.observations[kind]})
+            alone = await _score(service, call, own, Scorer([model], scorer.limits))
+            setattr(result, kind, getattr(alone, kind))
+        call.models, call.patients = scorer.refs, [visit.patient_id]
+    else:
+        result = await _score(service, call, visit, scorer)
+    for kind, model in scorer.models.items():
+        answer = getattr(result, kind)
+        answer.warnings = reading.warnings[kind] + answer.warnings
+        if model.manifest.reads_history and not visit.previous:
+            answer.warnings.append(NO_HISTORY)
+    return result
+
+
+async def _score(service: Service, call: Call, visit: Visit, scorer: Scorer) -> Result:
+    (outcome,) = await service.scoring.many(call, [visit], scorer)
+    if isinstance(outcome, InvalidVisitError):
+        raise outcome
+    return outcome
