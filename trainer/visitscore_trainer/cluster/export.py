@@ -3,7 +3,7 @@
 import numpy as np
 
 from visitscore_contracts.term_counts import TERMS_SHOWN
-from visitscore_trainer.cluster.centres import NEAREST, Centres, Matrix
+from visitscore_trainer.cluster.centres import NEAREST, Centres
 from visitscore_trainer.cluster.estimator import Clustering
 from visitscore_trainer.cluster.factors import STEPS, TINY, Factors
 from visitscore_trainer.cluster.profiles import Profiles
@@ -22,24 +22,26 @@ def export_graph(clustering: Clustering, profiles: Profiles) -> bytes:
     if sample.log:
         counts = op("Log", op("Add", counts, constant(1)))
     weights = op("LpNormalization", op("Mul", counts, op("Gather", constant(sample.weights), ids)))
-    row = op("Unsqueeze", weights, one)
 
-    def project(table: Matrix) -> str:
-        """The weighted sum of the note's rows of `table`, so unused terms cost nothing."""
-        return op("Flatten", op("MatMul", row, op("Gather", constant(table), ids)))
-
-    if clustering.projection is None:
+    # Gathering the note's own rows of the table makes the unused terms cost nothing.
+    projection = clustering.projection
+    if projection is None:
         assert isinstance(assigner, Centres)
-        memberships = _from_cosines(graph, project(assigner.vectors.T), assigner)
-    elif isinstance(assigner, Centres):
-        points = op("LpNormalization", project(clustering.projection))
-        cosines = op("MatMul", points, constant(assigner.vectors.T))
-        memberships = _from_cosines(graph, cosines, assigner)
-    else:
-        points = op("LpNormalization", project(clustering.projection))
-        memberships = _from_factors(graph, points, assigner)
+        projection = assigner.vectors.T
+    rows = op("Gather", constant(np.hstack([projection, profiles.means.T])), ids)
+    sums = op("Flatten", op("MatMul", op("Unsqueeze", weights, one), rows))
+    widths = constant([projection.shape[1], len(profiles.means)], np.int64)
+    points, similarities = graph.ops("Split", 2, sums, widths, axis=1)
 
-    similarity = op("ReduceMax", project(profiles.means.T), one, keepdims=0)
+    if isinstance(assigner, Factors):
+        memberships = _from_factors(graph, op("LpNormalization", points), assigner)
+    elif clustering.projection is None:
+        memberships = _from_cosines(graph, points, assigner)
+    else:
+        cosines = op("MatMul", op("LpNormalization", points), constant(assigner.vectors.T))
+        memberships = _from_cosines(graph, cosines, assigner)
+
+    similarity = op("ReduceMax", similarities, one, keepdims=0)
     first = op("Mul", op("ArgMax", memberships, axis=1), constant(len(sample.weights), np.int64))
     evidence = op("Gather", constant(profiles.evidence.ravel()), op("Add", first, ids))
     shown = constant([TERMS_SHOWN], np.int64)

@@ -94,9 +94,13 @@ def _weights(counts: csr_array, power: float) -> NDArray[np.float64]:
 def _cosines(notes: csr_array) -> Iterator[tuple[int, NDArray[np.float32]]]:
     """Blocks of rows of the notes' cosines with each other, so that memory stays small."""
     notes = notes.astype(np.float32)
-    columns = notes.T.tocsr()
+    # A sparse product costs the square of each term's notes, so common terms are quicker dense.
+    common = notes.count_nonzero(axis=0) > notes.shape[0] / 12
+    dense, sparse = notes[:, common].toarray(), notes[:, ~common]
+    columns = sparse.T.tocsr()
     for start in range(0, notes.shape[0], _CHUNK):
-        yield start, (notes[start : start + _CHUNK] @ columns).toarray()
+        block = slice(start, start + _CHUNK)
+        yield start, dense[block] @ dense.T + (sparse[block] @ columns).toarray()
 
 
 def _duplicates(notes: csr_array) -> NDArray[np.bool_]:
@@ -114,7 +118,7 @@ def _link(notes: csr_array) -> csr_array:
     for start, cosines in _cosines(notes):
         np.fill_diagonal(cosines[:, start:], -1)
         least = np.partition(cosines, -count, axis=1)[:, [-count]]
-        nearest = csr_array((cosines >= least) & (cosines > 0))
+        nearest = csr_array((cosines >= least - 1e-6) & (cosines > 0))
         # Notes that tie share the links, or the first of many equal notes would get them all.
         blocks.append(normalize(nearest.astype(np.float64), norm="l1"))
     links = vstack(blocks, format="csr")
