@@ -27,5 +27,5 @@ lock:
 
 .venv/.installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable ".[trainer,dev]"
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable ".[trainer,dask,dev]"
 	touch $@

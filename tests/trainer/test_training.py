@@ -17,7 +17,13 @@ from visitscore_trainer.simulation import write_clinic
 from visitscore_trainer.study import read_study
 from visitscore_trainer.training import train_model
 
-SCREEN = '\n[screen]\nmethod = "tfidf-linear"\ntext = ["note"]\nlabel = "diagnosis"\npositive = "parkinson"\n'
+SCREEN = """
+[screen]
+method = "tfidf-linear"
+text = ["note"]
+label = "diagnosis"
+positive = "parkinson"
+"""
 
 
 def clinic(folder, patients=80, edit=lambda text: text):

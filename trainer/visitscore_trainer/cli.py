@@ -54,6 +54,8 @@ def build_parser() -> ArgumentParser:
             added.add_argument("--only", choices=KINDS, help="one kind of model")
         if "alias" in shared:
             added.add_argument("--alias", default="champion", help="default: champion")
+        if "dask" in shared:
+            added.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
         if "table" in shared:
             _add_table(added)
         return added
@@ -74,7 +76,7 @@ def build_parser() -> ArgumentParser:
     train.add_argument("--no-report", action="store_true", help="skip the HTML report")
 
     compare = command(
-        "compare", "Cross-validate every method on the same folds", "study file", "only"
+        "compare", "Cross-validate every method on the same folds", "study file", "only", "dask"
     )
     compare.add_argument("--workers", type=_positive, metavar="N", help="default: up to 4 cores")
 
@@ -93,7 +95,7 @@ def build_parser() -> ArgumentParser:
     export = command("export", "Write a study's packages to a folder", "study", "alias")
     export.add_argument("folder", type=Path, metavar="DIR", help="for visitscore-serve --models")
 
-    score = command("score", "Score each row of a table", "study", "alias", "table")
+    score = command("score", "Score each row of a table", "study", "alias", "table", "dask")
     score.add_argument(
         "--out", type=_results_file, required=True, help="ends in .jsonl, .csv or .parquet"
     )

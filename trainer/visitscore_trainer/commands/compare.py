@@ -15,7 +15,9 @@ from visitscore_trainer.study import read_study
 from visitscore_trainer.terminal import print_table, progress_of
 
 
-def run(study_file: Path, *, only: Kind | None, seed: int, workers: int | None, scheduler: str | None) -> int:
+def run(
+    study_file: Path, *, only: Kind | None, seed: int, workers: int | None, scheduler: str | None
+) -> int:
     study = read_study(study_file.absolute())  # Workers have their own working directory.
     kinds = study.kinds(only)
     registry = open_registry()

@@ -8,7 +8,8 @@ from pathlib import Path
 from visitscore_contracts.errors import PackageError
 from visitscore_contracts.folder import Release, read_releases
 from visitscore_trainer.commands.reading import read_limits, read_options
-from visitscore_trainer.scoring.file import score_file
+from visitscore_trainer.scoring.dask_cluster import map_on_dask
+from visitscore_trainer.scoring.file import Mapper, score_file
 from visitscore_trainer.scoring.workers import available_cores, map_batches
 from visitscore_trainer.terminal import progress_of
 
@@ -20,10 +21,14 @@ def run(
     alias: str,
     models: Path | None,
     workers: int | None,
+    scheduler: str | None,
     **reading: object,
 ) -> int:
     options = read_options(reading)
     releases = _exported(models, study) if models else _registered(study, alias)
+    mapper: Mapper = partial(map_batches, workers=workers or available_cores())
+    if scheduler:
+        mapper = partial(map_on_dask, address=scheduler)
     # So that the draft of the output is removed when a scheduler ends the job.
     handler = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
@@ -33,7 +38,7 @@ def run(
             out,
             options=options,
             limits=read_limits(),
-            mapper=partial(map_batches, workers=workers or available_cores()),
+            mapper=mapper,
             notify=progress_of(file.name),
         )
     finally:
