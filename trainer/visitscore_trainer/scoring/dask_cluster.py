@@ -29,7 +29,7 @@ def map_on_dask(job: Callable[[Task], Done], tasks: Iterable[Task], address: str
     with client:
         try:
             client.wait_for_workers(1, timeout=6 * CONNECT_SECONDS)
-            # A task and not scattered data, so that the scheduler can make it again if a worker dies.
+            # A task, not scattered data, so that the scheduler can remake it if a worker dies.
             shared = client.submit(copy, job, pure=False)
             ahead = 2 * sum(client.nthreads().values()) + 1
             waiting: deque[Any] = deque()
