@@ -61,7 +61,7 @@ class Export:
 
     def rows(self, batch: Sequence[int]) -> bytes:
         charts = self._charts.numbered(batch).values()
-        return _lines(self._row(v) for c in charts for v in History(c, self._scorer).visits)
+        return _lines(self._row(v) for c in charts for v in History(c.visits, self._scorer).visits)
 
     def _row(self, record: VisitRecord) -> Iterator[Value]:
         outcome = record.outcome

@@ -14,7 +14,7 @@ from visitscore_contracts.scorer import Scorer
 from visitscore_contracts.values import Value, as_category
 from visitscore_contracts.visit import PastVisit, Visit
 from visitscore_contracts.visit_order import rank_of
-from visitscore_service.journal.charts import Chart
+from visitscore_service.journal.measurements import Measurement
 from visitscore_service.journal.records import Answered, Case, Outcome, Source, VisitRecord
 
 
@@ -41,17 +41,17 @@ class RecordedVisit(Result, kw_only=True):
     outcome: Outcome | None = None
     case: Case | None = None
     observations: dict[str, Value] | None = None
+    results: tuple[Measurement, ...] = ()
 
 
 class History:
     """A chart's visits, oldest first."""
 
-    def __init__(self, chart: Chart, scorer: Scorer) -> None:
+    def __init__(self, visits: Sequence[VisitRecord], scorer: Scorer) -> None:
         self._limit = scorer.limits.max_previous_visits
         self._manifests = [model.manifest for model in scorer.models.values()]
         self._read = any(manifest.reads_history for manifest in self._manifests)
         order = next((m.visit_order for m in self._manifests if m.visit_order), ())
-        visits = chart.visits
         ranks = {visit.visit_id: rank_of(visit.visit_id, order) for visit in visits}
         by_name = all(ranks.values()) and all(visit.time is None for visit in visits)
         self.visits = sorted(
@@ -126,9 +126,9 @@ def show(
     movements = _movements(scorer, placed, results)
     for (_, record), result, movement in zip(placed, results, movements, strict=True):
         held = structs.asdict(record) | {"movement": movement}
-        del held["format"]
+        del held["format"], held["measured"], held["charted"]
         if not observations:
-            del held["observations"]
+            del held["observations"], held["results"]
         if isinstance(result, Result):
             shown.append(RecordedVisit(**held | structs.asdict(result)))
         else:

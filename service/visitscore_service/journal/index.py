@@ -69,7 +69,7 @@ class Index:
                 log.error("a patient is left out of searches and live metrics: %s", error)
                 continue
             if wanted:
-                history = History(chart, self.scorer)
+                history = History(chart.visits, self.scorer)
                 owners += [number] * len(wanted)
                 placed += [(history, record) for record in wanted]
         visits, cases, predictions = [], [], []
@@ -102,6 +102,10 @@ class Indexes:
         self._whole: Index | None = None
         self._next: Index | None = None
         self._first = threading.Event()
+
+    @property
+    def can_answer(self) -> bool:
+        return self._first.is_set()
 
     def advance(self, scorer: Scorer) -> bool:
         """One short step toward an index for `scorer` that is up to date. True once it is."""

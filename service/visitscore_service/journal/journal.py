@@ -1,12 +1,14 @@
 """The journal as the event loop sees it: all its work is done in threads of its own."""
 
 import asyncio
+import math
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
+from visitscore_contracts.scorer import Scorer
 from visitscore_contracts.visit import Visit
 from visitscore_service.access.audit import Audit
 from visitscore_service.http.call import Call
@@ -15,9 +17,7 @@ from visitscore_service.journal.charts import Chart, Charts
 from visitscore_service.journal.errors import StoreError
 from visitscore_service.journal.history import RecordedVisit
 from visitscore_service.journal.index import Indexes
-from visitscore_service.journal.records import Source
 from visitscore_service.journal.stores import open_store
-from visitscore_service.journal.visits import record_visit
 from visitscore_service.logs import log
 from visitscore_service.scoring.scoring import Scoring
 
@@ -25,6 +25,10 @@ T = TypeVar("T")
 
 THREADS = 8
 POLL_SECONDS = 0.25
+
+
+class Recorder(Protocol):
+    def __call__(self, chart: Chart, scorer: Scorer, visit: Visit, *, by: str) -> RecordedVisit: ...
 
 
 class Journal:
@@ -37,12 +41,12 @@ class Journal:
         # Requests that wait for a stalled store must leave room for those that need none.
         self._most_waiting = max(max_in_flight // 2, 1)
         self._waiting = 0
-        self._failed_at = 0.0
+        self._asked_at = self._failed_at = -math.inf
 
     async def run(self, work: Callable[..., T], *arguments: Any) -> T:
         if self._waiting >= self._most_waiting:
             raise OverloadedError
-        queued_at = time.monotonic()
+        queued_at = self._asked_at = time.monotonic()
 
         def attempt() -> T:
             # Otherwise each request in the queue would sit out a timeout of its own.
@@ -71,16 +75,14 @@ class Journal:
         return await self.run(self.charts.change, patient_id, edit)
 
     async def record(
-        self, call: Call, visit: Visit, *, source: Source, merge: bool = False
+        self, call: Call, visit: Visit, how: Recorder, scorer: Scorer | None = None
     ) -> RecordedVisit:
         """Scores a visit with the patient's recorded history, and stores it."""
-        scorer = self._scoring.scorer()
-        call.models = scorer.refs
+        models = scorer or self._scoring.scorer()
+        call.models = models.refs
         by = call.caller.name if call.caller else ""
         recorded = await self.change(
-            call,
-            visit.patient_id or "",
-            lambda chart: record_visit(chart, scorer, visit, by=by, source=source, merge=merge),
+            call, visit.patient_id or "", lambda chart: how(chart, models, visit, by=by)
         )
         if not recorded.error:
             self._scoring.count([recorded])
@@ -94,8 +96,9 @@ class Journal:
             try:
                 self.charts.store.sweep()
                 if not self.indexes.advance(self._scoring.scorer()):
-                    # Requests come first: while there are any, this gets a fifth of the time.
-                    pause = 4 * min(time.monotonic() - start, 0.1) if self._waiting else 0.0
+                    # Once there is an index to answer from, requests get 4/5 of the time.
+                    busy = self.indexes.can_answer and self._asked_at > start - 0.1
+                    pause = 4 * min(time.monotonic() - start, 0.1) if busy else 0.0
                 failure = ""
             except UnavailableError as error:
                 if isinstance(error, StoreError) and failure != str(error):

@@ -12,6 +12,7 @@ from visitscore_contracts.values import Value, as_number
 from visitscore_contracts.visit import instant
 from visitscore_service.access.callers import Role
 from visitscore_service.journal.errors import UnreadableRecordError
+from visitscore_service.journal.measurements import Measurement
 from visitscore_service.journal.stores import Listing, Part
 
 FORMAT = 1
@@ -70,10 +71,22 @@ class VisitRecord(Struct, kw_only=True, omit_defaults=True, tag="visit", gc=Fals
     answered: dict[str, Answered]
     outcome: Outcome | None = None
     case: Case | None = None
+    results: tuple[Measurement, ...] = ()
+    """All that instruments sent."""
+    measured: dict[str, Value] = {}
+    """The observations that came from `results`, which a visit sent without them keeps."""
+    charted: dict[str, Value] = {}
+    """The observations that came from an EHR's whole chart, which its next one replaces."""
 
     @property
     def name(self) -> str:
         return visit_name(self.visit_id)
+
+    @property
+    def moment(self) -> datetime:
+        """Its place in the calendar, which a time that is a number does not give."""
+        undated = self.time is None or as_number(self.time) is not None
+        return self.recorded_at if undated else datetime.fromisoformat(str(self.time))
 
     @property
     def at(self) -> float:
@@ -81,14 +94,10 @@ class VisitRecord(Struct, kw_only=True, omit_defaults=True, tag="visit", gc=Fals
 
     @property
     def listings(self) -> dict[Listing, float]:
-        listings: dict[Listing, float] = {}
-        if self.time is None or as_number(self.time) is not None:
-            listings["visits"] = self.recorded_at.timestamp()
-        elif datetime.fromisoformat(str(self.time)).tzinfo:
-            listings["visits"] = self.at
-        else:
-            # A time with no zone belongs to the day that it names, wherever the reader is.
-            listings["local-visits"] = self.at
+        moment = self.moment
+        # A time with no zone belongs to the day that it names, wherever the reader is.
+        listing: Listing = "visits" if moment.tzinfo else "local-visits"
+        listings = {listing: moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()}
         if case := self.case:
             listings["expert-cases" if case.expert else "pending-cases"] = case.at.timestamp()
         return listings

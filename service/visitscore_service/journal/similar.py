@@ -39,7 +39,7 @@ def similar_visits(
     chart = charts.of(patient_id)
     record = chart.visit(visit_id)
     with indexes.current() as index:
-        (result,) = score(index.scorer, [(History(chart, index.scorer), record)])
+        (result,) = score(index.scorer, [(History(chart.visits, index.scorer), record)])
         matches = []
         if isinstance(result, Result):
             point = index.visit_space.point(index.scorer.spelled(record.observations), result)
@@ -91,6 +91,6 @@ def _read(
         chart = found.get(match.owner)
         for record in chart.visits if chart else ():
             if chart and tag(record) == match.tag and fits(record):
-                placed.append((History(chart, scorer), record))
+                placed.append((History(chart.visits, scorer), record))
                 similarities.append(round(1 - match.distance, DECIMALS))
     return list(map(Similar, similarities, show(scorer, placed)))

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 from visitscore_contracts.errors import InvalidVisitError
 from visitscore_contracts.result import Result, Score
 from visitscore_contracts.scorer import Scorer
-from visitscore_contracts.values import Value, as_number, fold_name
+from visitscore_contracts.values import Value, as_number, fold_name, is_blank
 from visitscore_contracts.visit import Visit
 from visitscore_service.journal import cases
 from visitscore_service.journal.charts import Chart
 from visitscore_service.journal.errors import ConflictError
-from visitscore_service.journal.history import History, RecordedVisit, show
+from visitscore_service.journal.history import History, RecordedVisit, score, show
 from visitscore_service.journal.records import (
     FORMAT,
     Answered,
@@ -29,7 +29,13 @@ OWN_ENTRY = "self-"
 
 
 def record_visit(
-    chart: Chart, scorer: Scorer, visit: Visit, *, by: str, source: Source, merge: bool
+    chart: Chart,
+    scorer: Scorer,
+    visit: Visit,
+    *,
+    by: str,
+    source: Source = "clinician",
+    merge: bool = False,
 ) -> RecordedVisit:
     """Scores a visit with those before it and puts it in the chart, unless it is there already."""
     if not (visit.patient_id and visit.visit_id):
@@ -39,6 +45,10 @@ def record_visit(
     observations = visit.observations
     if merge:
         observations = _merged(old.observations if old else {}, observations)
+    elif old and old.measured:
+        given = {fold_name(name) for name, value in observations.items() if not is_blank(value)}
+        kept = {name: value for name, value in old.measured.items() if fold_name(name) not in given}
+        observations = _merged(observations, kept)
     if old is None:
         record = VisitRecord(
             format=FORMAT,
@@ -56,19 +66,39 @@ def record_visit(
         if digest([time, observations]) == digest([old.time, old.observations]):
             return _shown(chart, scorer, old)
         record = replace(old, time=time, observations=observations)
+        record.measured = _still_held(old.measured, observations)
+        record.charted = _still_held(old.charted, observations)
         record.case = old.case and cases.revised(old.case, record)
     _check_time(record, chart)
 
-    chart.records[record.name] = record
-    shown = _shown(chart, scorer, record)
+    others = [other for other in chart.visits if other is not old]
+    placed = History([*others, record], scorer), record
+    (shown,) = show(scorer, [placed])
     if shown.error:
-        (fault,) = scorer.score([History(chart, scorer).as_posted(record)])
+        (fault,) = score(scorer, [placed])
         assert isinstance(fault, InvalidVisitError)
         raise fault
     # Once the outcome is known, a new answer is no prediction: the model may have learnt from it.
     if not (record.outcome and record.outcome.truths):
         record.answered = shown.answered = _answered(shown)
     chart.put(record)
+    return shown
+
+
+def amend_visit(chart: Chart, scorer: Scorer, visit: Visit, *, by: str) -> RecordedVisit:
+    chart.visit(visit.visit_id or "")
+    return record_visit(chart, scorer, visit, by=by, merge=True)
+
+
+def record_charted(chart: Chart, scorer: Scorer, visit: Visit, *, by: str) -> RecordedVisit:
+    """All that an EHR holds of a visit. What it said before and says no more is removed."""
+    old = chart.find_visit(visit.visit_id or "")
+    observations = dict.fromkeys(old.charted if old else ()) | visit.observations
+    whole = visit.model_copy(update={"observations": observations})
+    shown = record_visit(chart, scorer, whole, by=by, source="ehr", merge=True)
+    record = chart.visit(visit.visit_id or "")
+    if record.charted != visit.observations:
+        chart.put(replace(record, charted=visit.observations))
     return shown
 
 
@@ -89,7 +119,7 @@ def record_own_entry(chart: Chart, scorer: Scorer, visit: Visit, *, by: str) -> 
         return _shown(chart, scorer, old)
     # Whom the model is for, such as a diagnosis, is for the clinic to say and not the patient.
     known: dict[str, Value] = {}
-    for earlier in History(chart, scorer).visits:
+    for earlier in History(chart.visits, scorer).visits:
         known |= {
             name: value
             for name, value in earlier.observations.items()
@@ -112,7 +142,7 @@ def set_outcome(chart: Chart, visit_id: str, given: Mapping[str, Any], *, by: st
 
 
 def _shown(chart: Chart, scorer: Scorer, record: VisitRecord) -> RecordedVisit:
-    return show(scorer, [(History(chart, scorer), record)])[0]
+    return show(scorer, [(History(chart.visits, scorer), record)])[0]
 
 
 def _answered(result: Result) -> dict[str, Answered]:
@@ -133,6 +163,12 @@ def _merged(old: Mapping[str, Value], new: Mapping[str, Value]) -> dict[str, Val
         else:
             merged[own] = value
     return merged
+
+
+def _still_held(values: Mapping[str, Value], observations: Mapping[str, Value]) -> dict[str, Value]:
+    """A value that someone has changed or removed is no longer its first sender's."""
+    held = {fold_name(name): value for name, value in observations.items()} if values else {}
+    return {name: value for name, value in values.items() if held.get(fold_name(name)) == value}
 
 
 def _check_time(record: VisitRecord, chart: Chart) -> None:

@@ -54,7 +54,7 @@ def record(charts, scorer, posted, cured=None):
 
 
 def read(charts, scorer, patient):
-    history = History(charts.of(patient), scorer)
+    history = History(charts.of(patient).visits, scorer)
     return show(scorer, [(history, visit) for visit in history.visits])
 
 

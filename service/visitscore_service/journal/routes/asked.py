@@ -15,6 +15,7 @@ from visitscore_service.http.call import Call, Reply, parse_json
 from visitscore_service.http.errors import NotFoundError
 from visitscore_service.journal.charts import Chart, Span
 from visitscore_service.journal.history import History, RecordedVisit, show
+from visitscore_service.journal.measurements import MAX_ID_CHARACTERS
 from visitscore_service.journal.records import VisitRecord
 from visitscore_service.service import Service
 
@@ -23,8 +24,6 @@ Form = TypeVar("Form", bound=BaseModel)
 
 PATIENT = "/v1/patients/{patient_id:str}"
 VISIT = PATIENT + "/visits/{visit_id:str}"
-
-MAX_ID_CHARACTERS = 256
 
 Prose = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=10_000)]
 
@@ -86,7 +85,9 @@ class Asked:
     def listed(self, spans: Sequence[Span], page: Page) -> ListedVisits:
         scorer = self.scorer()
         total, found = self.charts.page(spans, page.limit, page.offset)
-        histories = {chart: History(chart, scorer) for chart in {chart for chart, _ in found}}
+        histories = {
+            chart: History(chart.visits, scorer) for chart in {chart for chart, _ in found}
+        }
         placed = [(histories[chart], r) for chart, r in found if isinstance(r, VisitRecord)]
         self.mention(record.patient_id for _, record in placed)
         return ListedVisits(total, show(scorer, placed))

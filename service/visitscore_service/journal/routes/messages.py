@@ -123,8 +123,7 @@ async def put_questionnaire(service: GivenService, call: GivenCall) -> Response[
         visit_id=OWN_ENTRY + call.scope["path_params"]["entry_id"],
         observations=(await asked.body(Questionnaire)).observations,
     )
-    scorer, by = asked.scorer(), asked.caller.name
-    return reply(await asked.change(lambda chart: record_own_entry(chart, scorer, visit, by=by)))
+    return reply(await asked.journal.record(call, visit, record_own_entry))
 
 
 ROUTES = (post_message, get_thread, list_messages, put_questionnaire)

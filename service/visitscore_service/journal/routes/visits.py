@@ -29,7 +29,7 @@ from visitscore_service.journal.routes.asked import (
     Strict,
     reply,
 )
-from visitscore_service.journal.visits import record_visit
+from visitscore_service.journal.visits import amend_visit, record_visit
 from visitscore_service.service import GivenService
 
 
@@ -70,20 +70,14 @@ async def who_am_i(service: GivenService, call: GivenCall) -> Response[bytes]:
 async def put_visit(service: GivenService, call: GivenCall) -> Response[bytes]:
     """Scores a visit with the patient's earlier ones, and records it. A repeat changes nothing."""
     asked = Asked(service, call)
-    return reply(await asked.journal.record(call, await _visit(asked), source="clinician"))
+    return reply(await asked.journal.record(call, await _visit(asked), record_visit))
 
 
 @patch(VISIT, rule=CLINICIANS, accepts=Visit, returns=RecordedVisit)
-async def amend_visit(service: GivenService, call: GivenCall) -> Response[bytes]:
+async def patch_visit(service: GivenService, call: GivenCall) -> Response[bytes]:
     """Adds observations to a recorded visit. Null removes one."""
     asked = Asked(service, call)
-    visit, scorer = await _visit(asked), asked.scorer()
-
-    def amend(chart: Chart) -> RecordedVisit:
-        source = chart.visit(asked.visit_id).source
-        return record_visit(chart, scorer, visit, by=asked.caller.name, source=source, merge=True)
-
-    return reply(await asked.change(amend))
+    return reply(await asked.journal.record(call, await _visit(asked), amend_visit))
 
 
 @get(VISIT, rule=CLINICIANS_AND_THE_PATIENT, returns=RecordedVisit)
@@ -93,7 +87,7 @@ async def get_visit(service: GivenService, call: GivenCall) -> Response[bytes]:
 
     def read() -> RecordedVisit:
         chart, scorer = asked.charts.of(asked.patient_id), asked.scorer()
-        placed = History(chart, scorer), chart.visit(asked.visit_id)
+        placed = History(chart.visits, scorer), chart.visit(asked.visit_id)
         return show(scorer, [placed], observations=True)[0]
 
     return await asked.answer(read)
@@ -129,7 +123,7 @@ async def get_patient(service: GivenService, call: GivenCall) -> Response[bytes]
     def read() -> PatientVisits:
         chart, scorer = asked.charts.of(asked.patient_id), asked.scorer()
         chart.check_known()
-        history = History(chart, scorer)
+        history = History(chart.visits, scorer)
         placed = [(history, record) for record in history.visits[-last:]]
         visits = show(scorer, placed, observations=True)
         return PatientVisits(len(history.visits), visits, asked.patient_id)
@@ -168,7 +162,7 @@ async def list_visits(service: GivenService, call: GivenCall) -> Response[bytes]
 ROUTES = (
     who_am_i,
     put_visit,
-    amend_visit,
+    patch_visit,
     get_visit,
     get_findings,
     delete_visit,

@@ -1,0 +1,1 @@
+"""`visitscore-bridge`: from a laboratory instrument's serial port to the journal."""

@@ -1,0 +1,146 @@
+"""Reading results from the records of ASTM E1394 (CLSI LIS2-A2). Fields count from 1, as there."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import NamedTuple, Self
+
+from visitscore_contracts.errors import VisitscoreError
+from visitscore_contracts.mapping.codes import LOINC, read_code
+from visitscore_contracts.mapping.times import read_time
+from visitscore_service.journal.measurements import Measurement, Status
+
+PATIENT_FIELDS = (3, 4, 5)
+"""The practice's id, the laboratory's, and a third."""
+
+_LEVELS = {"H": 0, "L": 0, "P": 1, "Q": 1, "O": 2, "R": 3}
+# X: could not be done. I: pending. W: validity questionable. Any other status is a final one.
+_STATUSES: dict[str, Status] = {
+    **dict.fromkeys("XIW", "unusable"),
+    **dict.fromkeys("PS", "preliminary"),
+    "C": "corrected",
+}
+# 1,234 may be either of two numbers, so it stays text.
+_DECIMAL_COMMA = re.compile(r"[<>]?=?-?(0,\d+|\d+,(\d{1,2}|\d{4,}))")
+
+
+class MessageError(VisitscoreError):
+    """Records that break the standard. The message quotes nothing of them."""
+
+
+class Delimiters(NamedTuple):
+    field: str
+    repeat: str
+    component: str
+    escape: str
+
+    @classmethod
+    def of(cls, header: str) -> Self:
+        declared = "".join(dict.fromkeys(header[2:].split(header[1:2] or "|")[0]))
+        if len(declared) != 3 or any(map(str.isalnum, header[1] + declared)):
+            raise MessageError("the header does not declare its four delimiters")
+        return cls(header[1], *declared)
+
+
+class Record:
+    def __init__(self, line: str, delimiters: Delimiters) -> None:
+        self._fields = line.split(delimiters.field)
+        self._delimiters = delimiters
+        self.type = self._fields[0].strip().upper()
+
+    def components(self, number: int) -> list[str]:
+        """Those of the field's first repeat."""
+        first = self._field(number).split(self._delimiters.repeat)[0]
+        return [self._plain(part) for part in first.split(self._delimiters.component)]
+
+    def first(self, number: int) -> str:
+        return self.components(number)[0]
+
+    def whole(self, number: int) -> str:
+        """With all its components and repeats, so that several values never pass for one."""
+        return self._plain(self._field(number).strip().rstrip(self._delimiters.component))
+
+    def time(self, number: int) -> datetime | None:
+        """A time without a zone is in this machine's, which stands beside the instrument."""
+        when = read_time(self.first(number))
+        if when is None:
+            return None
+        clock = when.wall_clock()
+        return clock.replace(tzinfo=None).astimezone() if when.zone is None else clock
+
+    def _field(self, number: int) -> str:
+        return self._fields[number - 1] if number <= len(self._fields) else ""
+
+    def _plain(self, text: str) -> str:
+        meanings = dict(zip("FRSE", self._delimiters, strict=True))
+        escape = re.escape(self._delimiters.escape)
+        return re.sub(f"{escape}([FRSE]){escape}", lambda found: meanings[found[1]], text).strip()
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How far a message has been read. Each step makes a new one, so a step can be taken back."""
+
+    patient_fields: Sequence[int] = PATIENT_FIELDS
+    delimiters: Delimiters | None = None
+    parents: tuple[Record, ...] = ()
+    """The header, patient and order that the next result belongs to."""
+    level: int = 0
+    patient_id: str = ""
+    results: tuple[Measurement, ...] = ()
+    """Those of that patient which have not been handed over."""
+
+    def after(self, line: str) -> tuple[Self, tuple[Measurement, ...]]:
+        """The next state, and the results of this one's patient that must now be stored.
+
+        Whenever the level of the records falls, the instrument takes all before as saved, and
+        would not send it again after a break.
+        """
+        delimiters = Delimiters.of(line) if line[0] in "Hh" else self.delimiters
+        if delimiters is None:
+            raise MessageError("a record comes before any header")
+        record = Record(line, delimiters)
+        # A comment or a maker's own record stands one level below whatever it follows.
+        level = _LEVELS.get(record.type, len(self.parents))
+        due = self.results if level < self.level else ()
+        state = replace(self, delimiters=delimiters, level=level, results=self.results[len(due) :])
+        if record.type in _LEVELS:
+            # Some instruments leave a level out. A blank record stands in for it.
+            above = (*self.parents, *[Record("", delimiters)] * level)[:level]
+            state = replace(state, parents=(*above, record))
+        if record.type == "R" and not _is_test_run(*state.parents):
+            state = replace(state, results=(*state.results, _measurement(*state.parents)))
+        elif record.type in _LEVELS and level <= 1:
+            ids = map(record.first, self.patient_fields if record.type == "P" else ())
+            state = replace(state, patient_id=next(filter(None, ids), ""))
+        return replace(state, delimiters=None) if record.type == "L" else state, due
+
+
+def _is_test_run(header: Record, patient: Record, order: Record, result: Record) -> bool:
+    """Quality control, training and debugging are about no patient, whatever id they carry."""
+    return header.first(12).upper() in ("Q", "T", "D") or order.first(12).upper() == "Q"
+
+
+def _measurement(header: Record, patient: Record, order: Record, result: Record) -> Measurement:
+    universal, _, _, local, *qualifiers = [*result.components(3), "", "", ""]
+    in_full = "^".join([local, *qualifiers]).rstrip("^")
+    loinc = [code for code in qualifiers if read_code("", code).system == LOINC][:1]
+    value = result.whole(4)
+    if _DECIMAL_COMMA.fullmatch(value):
+        value = value.replace(",", ".")
+    # These flags say that the true value is off the instrument's scale.
+    if (flag := result.first(7)) in ("<", ">") and not value.startswith(flag):
+        value = flag + value
+    # Collected, completed, started, received, ordered, sent.
+    places = (order, 8), (result, 13), (result, 12), (order, 15), (order, 7), (header, 14)
+    times = (record.time(number) for record, number in places)
+    return Measurement(
+        codes=tuple(dict.fromkeys(filter(None, [universal, local, *loinc, in_full]))),
+        value=value,
+        time=next(filter(None, times), datetime.now().astimezone().replace(microsecond=0)),
+        unit=result.whole(5),
+        status=_STATUSES.get(result.first(9).upper(), "final"),
+        issued=result.time(13),
+        specimen=order.first(3) or order.first(4),
+    )
