@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from visitscore_contracts.graph import Graph
-from visitscore_contracts.result import Answer, InsufficientData
+from visitscore_contracts.result import Answer, InsufficientData, ModelRef
 from visitscore_contracts.text import Reading
 
 TERMS_SHOWN = 5
@@ -19,6 +19,17 @@ class Counted(NamedTuple):
     ids: NDArray[np.intp]
     counts: NDArray[np.intp]
     reading: Reading
+
+
+def abstain(ref: ModelRef, reading: Reading, reason: str) -> InsufficientData:
+    """For a text that could be read, and still gets no score."""
+    return InsufficientData(
+        model=ref,
+        warnings=reading.warnings,
+        unknown_words=reading.unknown_words,
+        reason=reason,
+        missing=[],
+    )
 
 
 def answer_in_runs(

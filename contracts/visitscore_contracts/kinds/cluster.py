@@ -7,7 +7,7 @@ import msgspec
 from visitscore_contracts.graph import Graph
 from visitscore_contracts.package import Package
 from visitscore_contracts.result import DECIMALS, Answer, ClusterScore, InsufficientData, ModelRef
-from visitscore_contracts.term_counts import Counted, answer_in_runs
+from visitscore_contracts.term_counts import Counted, abstain, answer_in_runs
 from visitscore_contracts.text import Reading, TextReader, count_terms
 from visitscore_contracts.visit import Visit
 
@@ -65,11 +65,4 @@ class ClusterPredictor:
         )
 
     def _abstain(self, why: str, reading: Reading) -> InsufficientData:
-        reason = f"the visit fits no cluster: {why}"
-        return InsufficientData(
-            model=self._ref,
-            warnings=reading.warnings,
-            unknown_words=reading.unknown_words,
-            reason=reason,
-            missing=[],
-        )
+        return abstain(self._ref, reading, f"the visit fits no cluster: {why}")

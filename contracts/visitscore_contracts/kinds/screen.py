@@ -8,7 +8,7 @@ import numpy as np
 from visitscore_contracts.graph import Graph
 from visitscore_contracts.package import Package
 from visitscore_contracts.result import DECIMALS, Answer, InsufficientData, ModelRef, ScreenScore
-from visitscore_contracts.term_counts import Counted, answer_in_runs
+from visitscore_contracts.term_counts import Counted, abstain, answer_in_runs
 from visitscore_contracts.text import Reading, TextReader, count_terms
 from visitscore_contracts.visit import Visit
 
@@ -42,11 +42,11 @@ class ScreenPredictor:
         ids, counts = count_terms(reading.ids)
         topical = counts[self._is_topical.take(ids)].tolist()
         if len(topical) < self._subject.min_terms:
-            return self._abstain("the text says too little", reading)
+            return abstain(self._ref, reading, "the text says too little")
         share = reading.unknown_words or 0.0
         unknown, known = len(reading.ids) * share, sum(topical) * (1 - share)
         if known < self._subject.min_known_share * (known + unknown):
-            return self._abstain("the text is far from everything trained on", reading)
+            return abstain(self._ref, reading, "the text is far from everything trained on")
         return Counted(ids, counts, reading)
 
     def predict(self, encoded: Sequence[Counted | InsufficientData]) -> list[Answer]:
@@ -62,13 +62,4 @@ class ScreenPredictor:
             unknown_words=reading.unknown_words,
             probability=round(probability[0], DECIMALS),
             terms=[names[term] for term, pull in zip(terms, pulls, strict=True) if pull > 0],
-        )
-
-    def _abstain(self, reason: str, reading: Reading) -> InsufficientData:
-        return InsufficientData(
-            model=self._ref,
-            warnings=reading.warnings,
-            unknown_words=reading.unknown_words,
-            reason=reason,
-            missing=[],
         )

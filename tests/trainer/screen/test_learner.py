@@ -64,7 +64,7 @@ def test_the_order_of_the_rows_does_not_change_the_model(train, simulate, plain)
 
 def test_a_surname_and_a_leak_word_reach_no_package(train, simulate):
     rows = [[s, group, text + " parkinsons" * (group == "pd")] for s, group, text in simulate()]
-    rows += [["s0", "pd", rows[0][2] + " Zelenka" * 20]] * 6
+    rows += [["s0", "pd", rows[0][2] + " Zelenka" * n] for n in range(20, 26)]
     training = train(rows, 'leak_words = ["park*"]', method="fusion-linear")
     packages = [training.package, *training.fold_packages.values()]
     everything = b"".join(file for package in packages for file in package.files.values()).lower()
@@ -73,11 +73,16 @@ def test_a_surname_and_a_leak_word_reach_no_package(train, simulate):
     assert not any("parkinson" in name for name in training.learner.screens[0].vocabulary.names)
 
 
-def test_a_speakers_repeated_talk_teaches_nothing_about_a_random_label(train, simulate):
+@pytest.mark.parametrize("repeated", ["by the speaker", "under another id"])
+def test_a_repeated_talk_teaches_nothing_about_a_random_label(train, simulate, repeated):
     rows = simulate()
     groups = np.random.default_rng(0).permutation([group for _, group, _ in rows])
     training = train(
-        [[s, group, text] for (s, _, text), group in zip(rows, groups, strict=True)] * 4
+        [s, group, text + " radio" * n]
+        if repeated == "by the speaker"
+        else [f"{s}-{n}", group, text]
+        for (s, _, text), group in zip(rows, groups, strict=True)
+        for n in range(4)
     )
     assert "beats the baseline" in failed(training.evaluation.checks)
     assert training.evaluation.headline.startswith("no better than chance")

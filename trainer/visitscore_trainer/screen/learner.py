@@ -1,6 +1,7 @@
 """Learning to tell cases from controls by their words."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import msgspec
 import numpy as np
@@ -26,6 +27,7 @@ from visitscore_trainer.text.corpus import Corpus
 
 _MIN_TOPICAL_TERMS = 3
 _TERMS_LISTED = 10
+_TERMS_OF_A_COPY = 12
 
 
 class ScreenLearner:
@@ -36,7 +38,8 @@ class ScreenLearner:
         if self.label.column in cohort.table.columns(settings.text):
             raise StudyError(f'screen.text includes the label, "{self.label.column}"')
         self.corpus = corpus = Corpus(cohort, settings, [View()])
-        self.rows: Rows = corpus.rows[self.label.known[corpus.rows]]
+        self._labelled = corpus.rows[self.label.known[corpus.rows]]
+        self.rows = _without_copies(corpus, self._labelled)
         self._is_topical = _topical_terms(corpus)
         pretrained = read_vectors(settings.vectors, corpus) if settings.vectors else None
         self._fitter = Fitter(corpus, self.label.positive, settings, pretrained, seed)
@@ -69,8 +72,8 @@ class ScreenLearner:
                 "label": self.label.column,
                 "positive": [*self._settings.positive],
                 "base_rate": round(screen.base_rate, DECIMALS),
-                "case_terms": [*self.telling_terms(screen, case=True)][:_TERMS_LISTED],
-                "control_terms": [*self.telling_terms(screen, case=False)][:_TERMS_LISTED],
+                "case_terms": [*islice(self.telling_terms(screen, case=True), _TERMS_LISTED)],
+                "control_terms": [*islice(self.telling_terms(screen, case=False), _TERMS_LISTED)],
                 "inner_aucs": {m: round(auc, 3) for m, auc in screen.inner_aucs.items()},
             },
         )
@@ -116,8 +119,10 @@ class ScreenLearner:
     def _remarks(self, metrics: dict[str, float], *, at_chance: bool) -> Iterator[str]:
         whole, *folds = self.screens
         yield from self.label.remarks
-        if left_out := len(self._cohort) - len(self.rows):
+        if left_out := len(self._cohort) - len(self._labelled):
             yield f"Rows left out for a blank label or text: {left_out:,}."
+        if copies := len(self._labelled) - len(self.rows):
+            yield f"Rows left out for repeating another row's text: {copies:,}."
         if at_chance:
             yield (
                 "This screen is no better than chance: the AUC's interval reaches 0.5 or below. "
@@ -131,8 +136,17 @@ class ScreenLearner:
             f"Calling a case above {metrics['threshold']:.2f}: accuracy {metrics['accuracy']:.0%}, "
             f"sensitivity {metrics['sensitivity']:.0%}, specificity {metrics['specificity']:.0%}."
         )
-        terms = ", ".join([*self.telling_terms(whole, case=True)][:_TERMS_LISTED])
+        terms = ", ".join(islice(self.telling_terms(whole, case=True), _TERMS_LISTED))
         yield f"Words that point to a case: {terms}. Add any that give it away to leak_words."
+
+
+def _without_copies(corpus: Corpus, rows: Rows) -> Rows:
+    """A text in two folds would be recognised, not predicted. Short ones may match by chance."""
+    kept: dict[bytes | int, int] = {}
+    for row in corpus.shuffled(rows).tolist():
+        terms = corpus.sequences[row]
+        kept.setdefault(terms.tobytes() if len(terms) >= _TERMS_OF_A_COPY else row, row)
+    return np.array(sorted(kept.values()), np.intp)
 
 
 def _topical_terms(corpus: Corpus) -> NDArray[np.bool_]:

@@ -28,7 +28,7 @@ def index_graph(index: SeverityIndex, groups: Sequence[NDArray[np.bool_]]) -> by
     known = graph.op("Where", is_answered, burdens, graph.constant(0))
     answered = graph.op("Cast", is_answered, to=TensorProto.DOUBLE)
     both = graph.op("Concat", known, answered, axis=1)
-    weights = graph.constant(np.column_stack([index.weights * g for g in (True, *groups)]))
+    weights = graph.constant(np.column_stack([index.weights, *(index.weights * g for g in groups)]))
     scores = graph.op(
         "Div", graph.op("MatMul", known, weights), graph.op("MatMul", answered, weights)
     )

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from visitscore_contracts.result import DECIMALS
+from visitscore_trainer.columns import SEVERAL
 from visitscore_trainer.severity.items import Floats
 
-MIN_PATIENTS_A_CELL = 5
 _FINAL_RADIUS = 0.15
 # Far above rounding error and far below any real difference: equal cells go to the first.
 _TIE_BREAK = 1e-11
@@ -25,7 +25,8 @@ class SelfOrganisingMap:
 
         It is `burdens @ first + answered @ second + third`, with 0 for a missing burden.
         """
-        return -2 * self.codebook.T, self.codebook.T**2, _TIE_BREAK * np.arange(self.size**2)
+        order = np.arange(self.size**2, dtype=np.float64)
+        return -2 * self.codebook.T, self.codebook.T**2, _TIE_BREAK * order
 
     def nearest(self, burdens: Floats) -> NDArray[np.intp]:
         by_burden, by_answered, bias = self.distance_terms()
@@ -78,16 +79,13 @@ def _settle(vector: Floats, burdens: Floats, members: NDArray[np.bool_]) -> Floa
 
     This is one step of Weiszfeld's towards the point of least mean distance.
     """
-    settled: Floats
-    if members.sum() < MIN_PATIENTS_A_CELL:
+    distances = np.linalg.norm(burdens[members] - vector, axis=1)
+    if len(distances) < SEVERAL:
         # Left alone, such a cell could spell out one patient's answers.
         closest = np.linalg.norm(burdens - vector, axis=1).argsort(kind="stable")
-        settled = burdens[closest[:MIN_PATIENTS_A_CELL]].mean(axis=0)
-    else:
-        distances = np.linalg.norm(burdens[members] - vector, axis=1)
-        weights = 1 / np.maximum(distances, distances.mean() / 2 + 1e-9)
-        settled = weights @ burdens[members] / weights.sum()
-    return settled
+        return np.asarray(burdens[closest[:SEVERAL]].mean(axis=0))
+    weights = 1 / np.maximum(distances, distances.mean() / 2 + 1e-9)
+    return np.asarray(weights @ burdens[members] / weights.sum())
 
 
 def principal_axes(points: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
