@@ -100,16 +100,6 @@ class TextReader:
             missing=missing,
         )
 
-    def abstain(self, reason: str, reading: Reading) -> InsufficientData:
-        """For a text that could be read, but that its model will not score."""
-        return InsufficientData(
-            model=self._ref,
-            warnings=reading.warnings,
-            unknown_words=reading.unknown_words,
-            reason=reason,
-            missing=[],
-        )
-
     def _doubt_text(self, words: int, known: int) -> str | None:
         if known < self._file.min_known_words:
             return f"the text has under {self._file.min_known_words} words that the model knows"

@@ -35,7 +35,7 @@ class ClusterPredictor:
             return reading
         ids, counts = count_terms(reading.ids)
         if len(ids) < self._clusters.min_terms:
-            return self._reader.abstain("too few of the visit's terms tell clusters apart", reading)
+            return self._abstain("too few of its terms tell clusters apart", reading)
         return Counted(ids, counts, reading)
 
     def predict(self, encoded: Sequence[Counted | InsufficientData]) -> list[Answer]:
@@ -51,7 +51,7 @@ class ClusterPredictor:
     ) -> Answer:
         top = max(memberships)
         if not (similarity >= self._clusters.min_similarity and top > min(memberships)):
-            return self._reader.abstain("the visit is far from everything trained on", reading)
+            return self._abstain("it is far from everything trained on", reading)
         best = memberships.index(top)
         terms = [self._reader.names[t] for t, e in zip(telling, evidence, strict=True) if e > 0]
         return ClusterScore(
@@ -63,3 +63,6 @@ class ClusterPredictor:
             memberships=[round(share, DECIMALS) for share in memberships],
             terms=list(dict.fromkeys(terms)),
         )
+
+    def _abstain(self, why: str, reading: Reading) -> InsufficientData:
+        return abstain(self._ref, reading, f"the visit fits no cluster: {why}")
