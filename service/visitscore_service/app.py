@@ -11,6 +11,7 @@ from litestar import Litestar, Request, Response
 from litestar.di import Provide
 from litestar.types import ASGIApp, Scope
 
+from visitscore_service.console import routes as console
 from visitscore_service.ehr import routes as ehr
 from visitscore_service.http import schema
 from visitscore_service.http.call import Call
@@ -30,6 +31,7 @@ ROUTES = (
     *models.ROUTES,
     *monitoring.ROUTES,
     *schema.ROUTES,
+    *console.ROUTES,
 )
 
 

@@ -46,6 +46,9 @@ class Settings(Limits):
         pattern=r"^ *https?://[^\s,?#@]+( *, *https?://[^\s,?#@]+)* *$",
         description="the FHIR bases, with commas between, from which CDS Hooks may fetch",
     )
+    banner: str | None = Field(
+        None, description="a line atop every page of the console, shown before signing in too"
+    )
 
     api_keys: Path | None = Field(None, description="the file that `visitscore-key` writes")
     jwt_issuers: Path | None = Field(None, description="a TOML file of trusted token issuers")

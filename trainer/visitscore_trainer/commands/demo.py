@@ -16,6 +16,7 @@ from visitscore_trainer.simulation import write_clinic
 from visitscore_trainer.study import read_study
 
 STUDY = "demo"
+BANNER = "Simulated data: no real patient is in this demo."
 
 
 def run(*, port: int) -> int:  # noqa: RET503  (exec does not return)
@@ -30,7 +31,7 @@ def run(*, port: int) -> int:  # noqa: RET503  (exec does not return)
     visit = json.loads(files("visitscore_trainer.simulation").joinpath("visit.json").read_bytes())
     print(
         f"\nServing the simulated clinic at http://127.0.0.1:{port}/ until Ctrl-C. "
-        "Open that page, or in another terminal try:\n\n"
+        "Open the console there, or in another terminal try:\n\n"
         f"curl -s http://127.0.0.1:{port}/v1/score -H 'Content-Type: application/json' "
         f"-d {shlex.quote(json.dumps(visit))}\n",
         flush=True,
@@ -43,7 +44,7 @@ def run(*, port: int) -> int:  # noqa: RET503  (exec does not return)
     # The service takes this process over, and so leaves the training libraries behind.
     journal = f"sqlite:///{study.parent / 'journal.db'}"
     serve = ["-m", "visitscore_service", STUDY, "--port", str(port), "--journal", journal]
-    os.execv(sys.executable, [sys.executable, *serve])
+    os.execv(sys.executable, [sys.executable, *serve, "--banner", BANNER])
 
 
 def _check_free(port: int) -> None:

@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import time
+import webbrowser
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from datetime import date, datetime, timedelta
@@ -112,6 +113,13 @@ def _serves(port: int, models: Sequence[str]) -> bool:
     return False
 
 
+def _open_console(port: int) -> None:
+    # With no display, `webbrowser` would start a text browser in the demo's own terminal.
+    display = sys.platform == "darwin" or os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")
+    if display and sys.stdout.isatty():
+        webbrowser.open(f"http://127.0.0.1:{port}/")
+
+
 def main(service_process: int, port: int, models: Sequence[str]) -> None:
     """Waits for the demo's service, which is this process's parent, to load those models."""
     try:
@@ -119,6 +127,7 @@ def main(service_process: int, port: int, models: Sequence[str]) -> None:
             if _serves(port, models):
                 fill_journal(port, datetime.now().astimezone().date())
                 print(f"The journal holds {PATIENTS} simulated patients.", flush=True)
+                _open_console(port)
                 return
             time.sleep(0.05)
     except (OSError, RuntimeError) as error:

@@ -1,0 +1,1 @@
+"""The clinician's console: static files that call the service's public API."""

@@ -1,0 +1,78 @@
+// One card for each model's answer to a visit: a score, or why there is none.
+
+import { h } from "../dom.js";
+import { chance, sentence, share } from "../format.js";
+import { card, caution, chips, folded } from "../parts.js";
+import { KINDS } from "../study.js";
+import { abstention, isScored } from "./brief.js";
+import { cluster, cure, screen, severity } from "./kinds.js";
+
+const BODIES = { cluster, severity, cure, screen };
+const STEPS = 5;
+const LISTED = 6;
+
+/** `history` is the patient's visits, oldest first, with `visit` among them. */
+export function answerCards(study, visit, history = null) {
+  if (visit.error) {
+    const why = sentence(study.worded(visit.error));
+    return card("Not scored", null, caution("The models in service cannot read this visit. ", why));
+  }
+  const kinds = [...KINDS.keys()].filter((kind) => visit[kind]);
+  return kinds.map((kind) => answerCard(study, kind, visit, history));
+}
+
+export function answerCard(study, kind, visit, history) {
+  const answer = visit[kind];
+  const model = study.modelOf(answer);
+  const steps = stepsAround(kind, visit, history);
+  const element = card(
+    KINDS.get(kind),
+    `version ${answer.model.version}`,
+    isScored(answer) && atChance(model),
+    isScored(answer)
+      ? BODIES[kind]({ study, model, answer, visit, steps })
+      : [h("p.headline.none", abstention(answer)), h("p", sentence(answer.reason))],
+    answer.warnings.map((warning) => caution(sentence(study.worded(warning)))),
+    answer.unknown_words >= 0.2 &&
+      h("p.hint", `${share(answer.unknown_words)} of the words are new to the model.`),
+    lacking(study, answer),
+    saidAtTheTime(kind, answer, visit.answered?.[kind]),
+  );
+  element.dataset.kind = kind;
+  return element;
+}
+
+/** The few scored visits that a chart has room for: this one, and those nearest before it. */
+function stepsAround(kind, visit, history) {
+  const steps = (history ?? [visit])
+    .map((each, place) => ({
+      number: history && place + 1,
+      answer: each[kind],
+      current: each === visit,
+    }))
+    .filter((step) => isScored(step.answer));
+  const start = Math.max(0, steps.findIndex((step) => step.current) + 1 - STEPS);
+  return steps.slice(start, start + STEPS);
+}
+
+export const atChance = (model) =>
+  model?.metrics.auc_low <= 0.5 &&
+  caution("In testing, this model did no better than chance. Do not rely on it.");
+
+function lacking(study, { missing = [], ask_next: next }) {
+  const labels = missing.map((name) => study.label(name));
+  return [
+    next?.length > 0 && h("div", h("h3", "Ask next"), chips(next.map((name) => study.label(name)))),
+    labels.length > LISTED
+      ? folded(`${labels.length} unknown`, h("p.hint", labels.join(", ")))
+      : labels.length > 0 && h("p.hint", `Unknown: ${labels.join(", ")}.`),
+  ];
+}
+
+function saidAtTheTime(kind, answer, then) {
+  const same = then?.model.name === answer.model.name && then.model.version === answer.model.version;
+  if (!then || same) return null;
+  const said = { cluster: (id) => `cluster ${id}`, severity: (level) => `class ${level}` }[kind];
+  const value = then.value == null ? "no score" : (said ?? chance)(then.value);
+  return h("p.hint", `At the time, version ${then.model.version} gave ${value}.`);
+}

@@ -1,0 +1,93 @@
+// What each kind of model shows for a visit that it has scored.
+
+import { severityMap } from "../charts/map.js";
+import { badge, meter } from "../charts/marks.js";
+import { scale } from "../charts/probability.js";
+import { membership } from "../charts/radar.js";
+import { h } from "../dom.js";
+import { capital, chance, interval, share } from "../format.js";
+import { chips, facts } from "../parts.js";
+import { movement, screened, subject } from "./brief.js";
+
+const telling = (title, terms) => terms.length > 0 && h("div", h("h3", title), chips(terms));
+
+export function cluster({ model, answer, steps }) {
+  return [
+    h(
+      "div",
+      h("p.headline", capital(answer.name)),
+      h("p.muted", "The group of notes most like this one. Not a diagnosis."),
+    ),
+    model && membership(model.summary.clusters.map((each) => each.name), steps),
+    telling("Telling words", answer.terms),
+  ];
+}
+
+export function severity({ model, answer, visit, steps }) {
+  const [lowest, highest] = answer.class_range;
+  const groups = Object.entries(answer.groups ?? {});
+  return [
+    h(
+      "div",
+      h("p.headline", `Class ${answer.class} of ${answer.classes}`, meter(answer.class, answer.classes)),
+      visit.movement && h("p", movement(visit.movement, { since: true })),
+      h("p.muted", `Burden ${share(answer.score)}. Class 1 is the mildest; it is no disease stage.`),
+    ),
+    lowest !== highest && h("p", `With the unknown items answered: class ${lowest} to ${highest}.`),
+    model && [
+      severityMap(model.summary, steps),
+      h("p.hint", "Like answers lie close together. A cell is marked with its usual class."),
+    ],
+    groups.length > 0 && facts(groups.map(([name, score]) => [capital(name), share(score)])),
+  ];
+}
+
+export function cure({ study, answer, visit, steps }) {
+  const strongest = Math.max(1, ...answer.drivers.map((driver) => Math.abs(driver.log_odds)));
+  const driver = ({ field, log_odds: pull }) => {
+    const value = study.value(field, study.entry(visit.observations, field)[1]);
+    const odds = Math.exp(pull).toFixed(pull > 2.3 ? 0 : 2);
+    return h(
+      pull > 0 ? "li.raises" : "li.lowers",
+      h("span", study.label(field), value && h("span.muted", ` ${value}`)),
+      h("span.pull", { "--size": Math.abs(pull) / strongest, "aria-hidden": "true" }),
+      h("span.odds", h("span.unseen", pull > 0 ? "raises the odds " : "lowers the odds "), `×${odds}`),
+    );
+  };
+  return [
+    h(
+      "div",
+      h("p.headline", chance(answer.probability), h("small", `95% interval ${interval(answer.interval)}`)),
+      h("p", "Probability of ", h("strong", subject(answer))),
+    ),
+    scale(answer, answer.base_rate),
+    across(steps),
+    answer.drivers.length > 0 &&
+      h(
+        "div",
+        h("h3", "Drivers", h("span.sides", { "aria-hidden": "true" }, "← lower · higher →")),
+        h("ul.drivers", answer.drivers.map(driver)),
+        h("p.hint", "Each multiplies the base rate's odds. An association, not a cause."),
+      ),
+  ];
+}
+
+export function screen({ study, model, answer, steps }) {
+  const group = model ? screened(study, model) : "the screened group";
+  return [
+    h(
+      "div",
+      h("p.headline", chance(answer.probability)),
+      h("p", "Probability of ", h("strong", group)),
+      h("p.muted", "Judged from the person's words alone. Not a diagnosis."),
+    ),
+    scale(answer, model?.summary.base_rate),
+    across(steps),
+    telling("Telling words", answer.terms),
+  ];
+}
+
+function across(steps) {
+  const each = (step) => h("li", badge(step), chance(step.answer.probability));
+  return steps.length > 1 && h("div", h("h3", "By visit"), h("ol.across", steps.map(each)));
+}

@@ -1,0 +1,49 @@
+// A patient's path across the severity model's self-organising map.
+
+import { h, s } from "../dom.js";
+import { drawing } from "../parts.js";
+import { arrow, marker, meter } from "./marks.js";
+
+const [WIDTH, HEIGHT] = [340, 264];
+
+export function severityMap({ cell_classes: grid, classes }, steps) {
+  const [wide, high] = [WIDTH / grid[0].length, HEIGHT / grid.length];
+  const depth = (level) => (level - 1) / (classes - 1);
+  const cells = grid.map((levels, row) =>
+    levels.map((level, column) => {
+      const [x, y] = [column * wide + 1, row * high + 1];
+      const box = { x, y, width: wide - 2, height: high - 2, rx: 4 };
+      return [
+        s("rect.cell", { ...box, "--depth": depth(level) }),
+        s("path.pips", { d: `M${x + 5} ${y + 4}${"v5m3.5 -5".repeat(level)}` }),
+      ];
+    }),
+  );
+  const radius = Math.min(10, high / 3);
+  const places = steps.map((step) => {
+    const [row, column] = step.answer.cell;
+    // Visits that share a cell stand in a ring, so that none hides another.
+    const mates = steps.filter((other) => String(other.answer.cell) === String(step.answer.cell));
+    const turn = (2 * Math.PI * mates.indexOf(step)) / mates.length;
+    const reach = mates.length > 1 ? radius * (0.8 + mates.length * 0.15) : 0;
+    return [
+      (column + 0.5) * wide - reach * Math.cos(turn),
+      (row + 0.5) * high - reach * Math.sin(turn) * 0.85,
+    ];
+  });
+  const path = steps.map(({ answer }) => `class ${answer.class}`).join(", then ");
+  const key = Array.from({ length: classes }, (_, place) =>
+    h("li", { "--depth": depth(place + 1) }, meter(place + 1, place + 1), `Class ${place + 1}`),
+  );
+  return [
+    drawing(
+      WIDTH,
+      HEIGHT,
+      `Path on the symptom map: ${path}`,
+      cells,
+      places.slice(1).map((to, place) => arrow(places[place], to, radius)),
+      steps.map((step, place) => marker(...places[place], step, radius)),
+    ),
+    h("ul.key", { "aria-hidden": "true" }, key),
+  ];
+}

@@ -1,0 +1,40 @@
+// Numbers, times and names as a clinician reads them.
+
+const DAY = { day: "numeric", month: "short", year: "numeric" };
+const CLOCK = { hour: "2-digit", minute: "2-digit" };
+
+export const isNumeric = (value) => /^[+-]?(\d+\.?\d*|\.\d+)$/.test(String(value).trim());
+
+export const share = (x) => `${Math.round(x * 100)}%`;
+
+/** A probability never rounds to a certainty. */
+export const chance = (p) => (p < 0.01 ? "<1%" : p > 0.99 ? ">99%" : share(p));
+
+export const interval = ([low, high]) => `${chance(low)} to ${chance(high)}`;
+
+export const rounded = (x) => String(Number(x.toPrecision(4)));
+
+export const count = (n, noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;
+
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+export const sentence = (text) => capital(text) + (/[.!?]$/.test(text) ? "" : ".");
+
+/** A visit's time may be a date, a date and a time, or a number such as a month of follow-up. */
+export function when(time, { day = true, clock = true } = {}) {
+  if (isNumeric(time)) return `Time ${time}`;
+  const dateOnly = /^\d{4}-\d\d-\d\d$/.test(time);
+  // Alone, a date would be read as UTC, and so be the day before to the west of Greenwich.
+  const moment = new Date(dateOnly ? `${time}T00:00` : time);
+  if (Number.isNaN(moment.getTime())) return time;
+  const parts = { ...(day && DAY), ...(clock && !dateOnly && CLOCK) };
+  return Object.keys(parts).length ? moment.toLocaleString(undefined, parts) : "–";
+}
+
+export const visitTime = (visit, parts) => when(visit.time ?? visit.recorded_at, parts);
+
+/** What a date input or a date and time input holds for this moment: "2027-01-02T09:30". */
+export const wallClock = (moment) =>
+  new Date(moment - moment.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
+
+export const signed = ({ by, at }) => `${by}, ${when(at)}`;

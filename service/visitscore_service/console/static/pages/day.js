@@ -1,0 +1,77 @@
+// A day's visits.
+
+import { answerColumns, sub } from "../answers/brief.js";
+import { get } from "../api.js";
+import { fill, h } from "../dom.js";
+import { count, visitTime, wallClock } from "../format.js";
+import { button, empty, heading, PAGE_SIZE, pager, region, table } from "../parts.js";
+import { link, readdress, visitLink } from "../router.js";
+import { loadStudy } from "../study.js";
+
+const SOURCES = { patient: "the patient's own entry", ehr: "from the EHR", instrument: "from an instrument" };
+
+const dayOf = (moment) => wallClock(moment).slice(0, 10);
+const noon = (day) => new Date(`${day}T12:00`);
+
+export async function dayPage(parameters) {
+  const study = await loadStudy();
+  const today = dayOf(new Date());
+  const picker = h("input", { type: "date", "aria-label": "Day", value: parameters.day ?? today });
+  const [title, detail] = [h("span"), h("span")];
+  let offset = Number(parameters.offset) || 0;
+
+  async function load() {
+    const day = picker.value || today;
+    fill(title, day === today ? "Today's visits" : "Visits");
+    fill(detail, noon(day).toLocaleDateString(undefined, { dateStyle: "full" }));
+    const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+    const { total, visits } = await get("v1/visits", { day, zone, limit: PAGE_SIZE, offset });
+    if (!total) return h("div.card", empty("No visit is recorded for this day."));
+    const worse = visits.filter((visit) => visit.movement?.direction === "worse").length;
+    const risen = total === visits.length && worse > 0 && `, ${worse} with a worse symptom burden`;
+    return [
+      h("div.card", h("p.muted", count(total, "visit"), risen), visitTable(study, visits)),
+      pager(total, offset, (from) => link("visits", { day, offset: from })),
+    ];
+  }
+
+  function turnTo(day) {
+    // Setting the value that it already has would end the user's typing.
+    if (picker.value !== day) picker.value = day;
+    offset = 0;
+    readdress(link("visits", { day: day !== today && day }));
+    list.reload();
+  }
+
+  const step = (label, sign, days) => {
+    const onclick = () => {
+      const moment = noon(picker.value || today);
+      moment.setDate(moment.getDate() + days);
+      turnTo(dayOf(moment));
+    };
+    return h("button", { type: "button", "aria-label": label, onclick }, sign);
+  };
+  picker.addEventListener("change", () => picker.value >= "1900" && turnTo(picker.value));
+  const list = region(load);
+  const controls = [
+    button("Today", () => turnTo(today), ".quiet"),
+    step("The day before", "←", -1),
+    picker,
+    step("The day after", "→", 1),
+  ];
+  return [heading(title, detail, controls), list];
+}
+
+function visitTable(study, visits) {
+  const patient = (visit) => [
+    h("a.row-link", { href: visitLink(visit) }, visit.patient_id),
+    sub(visit.source === "patient" ? "" : visit.visit_id),
+  ];
+  const columns = [
+    ["Time", (visit) => h("span.whole", visitTime(visit, { day: false }))],
+    ["Patient", patient],
+    ...answerColumns(study),
+    ["Recorded by", (visit) => [visit.recorded_by, sub(SOURCES[visit.source])]],
+  ];
+  return table(columns, visits, ".rows");
+}

@@ -1,0 +1,43 @@
+// Removing a visit and erasing a patient, neither of which can be undone.
+
+import { call, patientPath, Refusal, visitPath } from "../api.js";
+import { ask } from "../dialogs.js";
+import { h } from "../dom.js";
+import { field } from "../forms/form.js";
+import { button } from "../parts.js";
+import { link, readdress, show } from "../router.js";
+
+export function removalButtons(visit) {
+  const id = visit.patient_id;
+  const then = (address) => (done) => {
+    if (!done) return;
+    readdress(address);
+    show();
+  };
+
+  const remove = () =>
+    ask({
+      title: `Remove visit ${visit.visit_id}?`,
+      text: "Its findings, outcome and case go with it. This cannot be undone.",
+      action: "Remove the visit",
+      danger: true,
+      act: () => call("DELETE", visitPath(visit)),
+    }).then(then(link("patient", { id })));
+
+  function erase() {
+    const typed = h("input", { required: true, autocapitalize: "none" });
+    ask({
+      title: `Erase patient ${id}?`,
+      text: "Every visit, outcome, case and message of theirs is erased. This cannot be undone.",
+      fields: field({ name: "id", label: "Type the patient's id to confirm" }, typed),
+      action: "Erase for good",
+      danger: true,
+      act() {
+        if (typed.value.trim() === id.trim()) return call("DELETE", patientPath(id));
+        throw new Refusal("that is not this patient's id", { field: "id" });
+      },
+    }).then(then(link("visits")));
+  }
+
+  return [button("Remove this visit", remove, ".quiet"), button("Erase patient", erase, ".quiet.danger")];
+}

@@ -1,0 +1,111 @@
+// What the models in service read, and what to call it: all that the console knows of a study.
+
+import { get } from "./api.js";
+import { capital, isNumeric } from "./format.js";
+
+export const KINDS = new Map([
+  ["cluster", "Cluster"],
+  ["severity", "Symptom burden"],
+  ["cure", "Cure probability"],
+  ["screen", "Screening"],
+]);
+
+const YES = ["yes", "y", "true"];
+const NO = ["no", "n", "false"];
+
+const folded = (text) => String(text).normalize("NFKC").toLowerCase().trim();
+
+/** As in the service, a name's letter case and spaces do not count. */
+const key = (name) => folded(name).replace(/\s+/g, "_");
+
+/** Asked anew for each page, since a promotion can come at any time. */
+export const loadStudy = async () => new Study(await get("v1/models"));
+
+class Study {
+  #fields = new Map();
+
+  constructor({ models = [], shadow = [], notices = [] }) {
+    const order = [...KINDS.keys()];
+    models.sort((a, b) => order.indexOf(a.kind) - order.indexOf(b.kind));
+    Object.assign(this, { models, shadow, notices });
+    for (const model of models) model.fields.forEach((field) => this.#add(field, model));
+    this.fields = [...this.#fields.values()];
+    this.labels = new Map(models.flatMap((model) => Object.entries(model.labels ?? {})));
+  }
+
+  #add(field, model) {
+    const known = this.#fields.get(key(field.name));
+    // An item's scale says most about what may be entered, so it wins over another reading.
+    const merged = field.type === "item" ? { ...known, ...field } : { ...field, ...known };
+    merged.categories = [...new Set([...(known?.categories ?? []), ...(field.categories ?? [])])];
+    merged.unit ??= model.mapping?.[field.name]?.unit;
+    merged.condition ||= Object.hasOwn(model.applies_to ?? {}, field.name);
+    this.#fields.set(key(field.name), merged);
+  }
+
+  model(kind) {
+    return this.models.find((model) => model.kind === kind);
+  }
+
+  /** The model that gave an answer, unless a promotion came between the two requests. */
+  modelOf({ model: { name, version } }) {
+    return this.models.find((model) => model.name === name && model.version === version);
+  }
+
+  field(name) {
+    return this.#fields.get(key(name));
+  }
+
+  label(name) {
+    const own = this.field(name)?.name ?? name;
+    return this.labels.get(own) ?? capital(own.replaceAll("_", " "));
+  }
+
+  /** The [name, value] under which a field was recorded, however it was spelled. */
+  entry(observations, name) {
+    return Object.entries(observations ?? {}).find(([own]) => key(own) === key(name)) ?? [name];
+  }
+
+  /** A value in words, with its unit; null where it is unknown. */
+  value(name, value) {
+    if (value == null || value === "") return null;
+    const field = this.field(name);
+    const choice = field && chosen(field, value);
+    if (choice) return choice.label;
+    if (typeof value === "boolean") return value ? "Yes" : "No";
+    return field?.unit && isNumeric(value) ? `${value} ${field.unit}` : String(value);
+  }
+
+  /** A warning starts with its field's name, which this turns into its label. */
+  worded(warning) {
+    const [name, rest] = warning.split(/: (.*)/s);
+    return rest && (this.field(name) || this.labels.has(name))
+      ? `${this.label(name)}: ${rest}`
+      : warning;
+  }
+}
+
+/** The answers that a field offers, each { label, value }; null where it is typed in. */
+export function choices(field) {
+  if (field.type === "category") {
+    // A model's population is listed, and those outside it need an answer too.
+    const all = new Set([...field.categories, ...(field.condition ? ["other"] : [])]);
+    return [...all].map((value) => ({ label: capital(value), value }));
+  }
+  if (field.type !== "item") return null;
+  const [no, yes] = field.scale ?? [false, true];
+  const steps = Math.abs(yes - no);
+  if (field.scale && !(field.whole && steps <= 10)) return null;
+  if (steps === 1) return [{ label: "No", value: no }, { label: "Yes", value: yes }];
+  return Array.from({ length: steps + 1 }, (_, step) => Math.min(no, yes) + step).map((value) => ({
+    label: String(value),
+    value,
+  }));
+}
+
+/** The choice that a recorded value means. On an item, a yes is a yes whatever the scale. */
+export function chosen(field, value) {
+  const text = isNumeric(value) ? String(Number(value)) : folded(value);
+  const word = YES.includes(text) ? "Yes" : NO.includes(text) ? "No" : null;
+  return choices(field)?.find((choice) => String(choice.value) === text || choice.label === word);
+}
