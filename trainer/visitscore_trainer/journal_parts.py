@@ -1,6 +1,7 @@
 """What a final package carries for the service's journal: no score depends on it."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from visitscore_contracts.kinds import Kind
 from visitscore_contracts.manifest import Target
@@ -19,13 +20,13 @@ _TARGET_KEYS: dict[Kind, tuple[str, str, str]] = {
 
 
 def target_of(kind: Kind, settings: ModelSettings, cohort: Cohort) -> Target | None:
-    name, yes, no = (getattr(settings, key, None) for key in _TARGET_KEYS.get(kind, ("", "", "")))
+    keys = _TARGET_KEYS.get(kind, ("", "", ""))
+    name, yes, no = (getattr(settings, key, "") for key in keys)
     if not name:
         return None
     column = cohort.table.column(name)
     if not yes:
         return Target(column=column)
-    yes, no = ((values,) if isinstance(values, str) else values for values in (yes, no))
     return Target(column=column, yes=yes[0], no=no[0] if no else _usual_other(cohort, column, yes))
 
 
@@ -44,7 +45,7 @@ def annotation_files(settings: ModelSettings) -> dict[str, bytes]:
     return {ANNOTATION: rules.to_json()}
 
 
-def _usual_other(cohort: Cohort, column: str, yes: tuple[str, ...]) -> str:
+def _usual_other(cohort: Cohort, column: str, yes: Sequence[str]) -> str:
     """The commonest value that means no, unless it is so rare that it would tell of a patient."""
     meanings = {YES_NO.get(value, value) for value in yes}
     cells = cohort.values(column)

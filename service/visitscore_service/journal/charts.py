@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from visitscore_service.http.errors import NotFoundError, UnavailableError
+from visitscore_service.journal.errors import ConflictError
 from visitscore_service.journal.records import (
     MessageRecord,
     Record,
@@ -25,6 +26,9 @@ T = TypeVar("T")
 BATCH = 32
 """Charts to read at once, when going through many."""
 
+MAX_RECORDS = 10_000
+"""Of one patient. Each request about them reads all of their records."""
+
 _CONTENTION_SECONDS = 10
 
 
@@ -32,7 +36,7 @@ class Chart:
     """One patient's records as they were at one moment, with the changes made to them since."""
 
     def __init__(self, folder: Folder | None) -> None:
-        self.number, self.revision, self._parts = folder or (0, 0, {})
+        self.number, self.revision, self._parts = folder or Folder(0, 0, {})
         self.changes: dict[str, Part | None] = {}
 
     @cached_property
@@ -61,6 +65,8 @@ class Chart:
             raise NotFoundError("the journal has no such patient")
 
     def put(self, record: Record) -> None:
+        if record.name not in self.records and len(self.records) >= MAX_RECORDS:
+            raise ConflictError(f"a patient can have at most {MAX_RECORDS:,} visits and messages")
         self.records[record.name] = record
         self.changes[record.name] = encode(record)
 

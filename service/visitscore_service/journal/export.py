@@ -26,14 +26,15 @@ class Export:
         self._scorer = scorer
         self._fold = lru_cache(maxsize=None)(fold_name)
         manifests = [model.manifest for model in scorer.models.values()]
-        # Each model may have had a file of its own, with its own names for the keys.
-        self._keys = {
-            name: key
-            for key, usual in USUAL_KEYS
-            for name in [getattr(m.keys, key) for m in manifests if getattr(m.keys, key)] or [usual]
-        }
         self._targets: dict[str, Target] = {m.kind: m.target for m in manifests if m.target}
         self._inputs = [field.name for manifest in manifests for field in manifest.inputs]
+        taken = set(map(fold_name, [*self._inputs, *(t.column for t in self._targets.values())]))
+        self._keys: dict[str, str] = {}
+        for key, usual in USUAL_KEYS:
+            # Each model may have had a file of its own, and one with no times an attribute "time".
+            named = [name for m in manifests if (name := getattr(m.keys, key))]
+            spare = f"recorded_{usual}" if usual in taken else usual
+            self._keys |= dict.fromkeys(named or [spare], key)
         self._observed = Counter[str]()
         self._columns: dict[str, str] = {}
         self.patients: list[str] = []

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property, lru_cache
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct, field, structs
 
@@ -125,7 +125,7 @@ def show(
     shown = []
     movements = _movements(scorer, placed, results)
     for (_, record), result, movement in zip(placed, results, movements, strict=True):
-        held = structs.asdict(record) | {"movement": movement}
+        held: dict[str, Any] = structs.asdict(record) | {"movement": movement}
         del held["format"], held["measured"], held["charted"]
         if not observations:
             del held["observations"], held["results"]

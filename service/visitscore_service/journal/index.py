@@ -57,7 +57,7 @@ class Index:
         self.cases = Rows(self.case_space.width)
         self.predictions = Rows(3)
         """The version's number, the probability that it gave, and what happened."""
-        self._revision = 0
+        self._revision: int = 0
 
     def _take(self, numbers: list[int]) -> None:
         owners: list[int] = []

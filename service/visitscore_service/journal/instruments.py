@@ -46,7 +46,7 @@ def add_results(
             amend(visit_id, {}, None if numbered else taken.isoformat())
         new.setdefault(visit_id, []).append(result)
 
-    warnings = []
+    warnings: list[str] = []
     for visit_id, added in new.items():
         old = chart.visit(visit_id)
         held = (*old.results, *added)

@@ -57,7 +57,7 @@ class Space:
             np.fmin(gaps, ones, out=gaps)
             gaps *= self._weights[i] / whole
             total += gaps
-        return total  # type: ignore[no-any-return]
+        return total
 
     def ask_next(self, observations: Mapping[str, Value], result: Result) -> list[str]:
         """What the models ask for, then their other fields. Nothing is asked twice."""

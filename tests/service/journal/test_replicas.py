@@ -116,3 +116,14 @@ def test_the_service_does_not_start_on_a_redis_that_evicts(serve, start_redis, c
 )
 def test_a_redis_journal_also_remembers_tokens(given, expected):
     assert Settings(study="s", **given).replay_redis == expected
+
+
+def test_an_export_that_breaks_off_does_not_pass_for_whole(serve, start_redis, clinic_models):
+    redis = start_redis()
+    ward = Ward(serve("--models", clinic_models, "--journal", redis.url))
+    for n in range(100):
+        ward.put({"patient_id": f"p{n}", "visit_id": "v", "observations": {"x": "x" * 400_000}})
+    with ward.http.stream("GET", "/v1/outcomes/export") as response:
+        redis.kill()
+        with pytest.raises(httpx.TransportError):
+            response.read()

@@ -8,7 +8,6 @@ from typing import Any
 
 from redis import Redis
 from redis.backoff import NoBackoff
-from redis.connection import AbstractConnection
 from redis.exceptions import AuthenticationError, RedisError, ResponseError
 from redis.exceptions import ConnectionError as RedisConnectionError
 from redis.retry import Retry
@@ -79,8 +78,11 @@ class RedisStore:
         self, listing: Listing, low: float, high: float, limit: int
     ) -> tuple[int, list[Entry]]:
         total, found = self._run("listed", listing, low, high, limit)
-        entries = [(float(at), *member.decode().split(":", 1)) for member, at in _pairs(found)]
-        return total, [Entry(position, int(number), name) for position, number, name in entries]
+        entries = []
+        for member, position in _pairs(found):
+            number, name = member.decode().split(":", 1)
+            entries.append(Entry(float(position), int(number), name))
+        return total, entries
 
     def changes(self, after: int, limit: int) -> tuple[int, list[tuple[int, int]]]:
         last, found = self._run("changes", after, limit)
@@ -110,7 +112,7 @@ class RedisStore:
         with _reaching():
             return self._script(args=[operation, *arguments])
 
-    def _on_connect(self, connection: AbstractConnection) -> None:
+    def _on_connect(self, connection: Any) -> None:
         """Checks every new connection, since a Redis may come back with other settings."""
         connection.on_connect()
         settings = self._settings(connection)
@@ -119,7 +121,7 @@ class RedisStore:
                 f"the journal's Redis could lose records; set it to: {', '.join(wrong)}"
             )
 
-    def _settings(self, connection: AbstractConnection) -> dict[str, str]:
+    def _settings(self, connection: Any) -> dict[str, str]:
         def ask(*command: str) -> Any:
             connection.send_command(*command)
             return connection.read_response()
