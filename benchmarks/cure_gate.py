@@ -26,7 +26,7 @@ def retrainings(
     yield "champion", table.filter(places < 0.9)
     yield "honest", newer
     yield "shuffled", newer.with_columns(newer[outcome].shuffle(int(random.integers(2**31))))
-    yield "flipped", newer.with_columns(1 - pl.col(outcome).cast(pl.Float64))
+    yield "flipped", newer.with_columns(pl.col(outcome).replace({"0": "1", "1": "0"}))
     yield "a tenth", table.filter(places < 0.1)
 
 

@@ -21,7 +21,7 @@ def failed(checks):
 
 
 def test_a_perfect_model_passes_on_few_patients():
-    assert sum(bool(failed(own_checks(perfect(60, seed), GATE))) for seed in range(100)) <= 5
+    assert sum(bool(failed(own_checks(perfect(80, seed), GATE))) for seed in range(100)) <= 5
 
 
 @pytest.mark.parametrize(
@@ -35,6 +35,12 @@ def test_a_perfect_model_passes_on_few_patients():
 def test_each_fault_fails_its_own_check(spoil, check):
     p = perfect()
     assert failed(own_checks(replace(p, probability=spoil(p.probability)), GATE)) == [check]
+
+
+def test_an_interval_that_only_just_clears_chance_is_not_enough():
+    samples = (perfect(40, seed) for seed in range(200))
+    narrow = next(p for p in samples if 0.5 < p.auc().low < 0.53)
+    assert "beats the baseline" in failed(own_checks(narrow, GATE))
 
 
 def test_half_the_risk_of_a_rare_outcome_is_caught():

@@ -7,12 +7,15 @@ from visitscore_contracts.promotions import Check
 from visitscore_trainer.evaluation.settings import BinaryGateSettings
 
 _Z99 = 2.575829
+_SHARED_FOLDS = 1.5
+"""Folds share training patients, so on shuffled outcomes an AUC strays this much past its error."""
 
 
 def own_checks(held_out: Predictions, gate: BinaryGateSettings) -> list[Check]:
     """What a model must pass by itself. A figure that cannot be worked out fails its check."""
     scored = held_out.scored()
     auc = scored.auc()
+    bound = auc.value - _SHARED_FOLDS * (auc.value - auc.low)
     error = scored.calibration_error()
     allowed = max(gate.max_calibration_error, scored.chance_calibration_error())
     observed, expected, spread = scored.events()
@@ -21,8 +24,9 @@ def own_checks(held_out: Predictions, gate: BinaryGateSettings) -> list[Check]:
     return [
         Check(
             name="beats the baseline",
-            passed=auc.low > gate.min_auc,
-            figures=f"AUC {auc}; its lower bound must be over {gate.min_auc:g}",
+            passed=bound > gate.min_auc,
+            figures=f"AUC {auc}; its lower bound, widened for cross-validation, is {bound:.3f} "
+            f"and must be over {gate.min_auc:g}",
         ),
         Check(
             name="calibrated",

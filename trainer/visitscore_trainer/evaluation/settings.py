@@ -7,7 +7,7 @@ from visitscore_trainer.settings import GateSettings
 
 class BinaryGateSettings(GateSettings):
     min_auc: float = Field(
-        0.5, ge=0, le=1, description="The lower 95% bound of the AUC must be over this"
+        0.5, ge=0, le=1, description="The AUC's widened lower bound must be over this"
     )
     max_calibration_error: float = Field(
         0.05, ge=0, description="Raised to what a perfect model could show on so few patients"
