@@ -2,7 +2,8 @@ import numpy as np
 from tests.text_studies import clinic_rows, train
 
 from visitscore_contracts.model import Model
-from visitscore_trainer.cluster.naming import follow, name_clusters
+from visitscore_trainer.cluster.labels import Grouping
+from visitscore_trainer.cluster.naming import cluster_labels, follow, name_clusters
 
 
 def test_clusters_are_named_by_the_label(default, rows):
@@ -40,6 +41,11 @@ def test_a_label_that_is_new_to_the_study_renames_the_clusters(default, rows, tm
 def test_the_larger_part_of_a_split_cluster_keeps_its_number():
     order, same = follow(np.array([2, 2, 2, 0, 1, 1]), np.array([0, 0, 0, 0, 1, 1]), 3)
     assert (order.tolist(), same) == ([2, 1, 0], {0: 0, 1: 1})
+
+
+def test_a_cluster_is_not_named_by_a_label_that_most_of_it_lacks():
+    label = Grouping("diagnosis", "abc", np.repeat([0, 1, 2, 1], [8, 7, 6, 9]))
+    assert cluster_labels(np.repeat([0, 1], [21, 9]), label, np.arange(30)) == {1: ("b", 9)}
 
 
 def test_clusters_with_one_label_get_different_names():

@@ -58,7 +58,7 @@ def test_a_code_book_turns_answers_into_words(keys, tmp_path):
     (tmp_path / "book.csv").write_text("column,answer,words\n*,1,{column}\n*,0,no {column}\n")
     training = train(tmp_path, ROWS, code_book="book.csv", **CODED, **keys)
     assert metrics(training)["accuracy"] > 0.9
-    assert "tremor" in ask(training, **ANSWERS).terms
+    assert "rigidity" in ask(training, **ANSWERS).terms
 
 
 def test_a_visit_with_none_of_the_symptoms_that_the_book_words_is_unscored(tmp_path):

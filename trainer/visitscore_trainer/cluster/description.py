@@ -48,8 +48,8 @@ def describe(
     view_of = corpus.view_of[vocabulary.terms]
     parts: dict[str | None, Groups] = {None: np.arange(len(rows))}
     for stratum in strata:
-        for group, name in enumerate(stratum.names):
-            parts[f"{stratum.column} {name}"] = np.flatnonzero(stratum.groups[rows] == group)
+        for group, band in enumerate(stratum.names):
+            parts[f"{stratum.column} {band}"] = np.flatnonzero(stratum.groups[rows] == group)
 
     descriptions = []
     for name, part in parts.items():

@@ -63,6 +63,7 @@ def fit_clustering(
 ) -> Clustering:
     rows = sample.rows
     dimensions = settings.dimensions or _DIMENSIONS
+    projection: Matrix | None
     match settings.method:
         case "nmf" | "multiview":
             views = sample.views * (settings.method == "multiview")

@@ -39,7 +39,7 @@ class Grouping:
     def of_bands(cls, cohort: Cohort, column: str, cuts: Sequence[float]) -> Self:
         values = cohort.values(column)
         numbers = np.array([as_number(value) for value in values], np.float64)
-        for row in np.flatnonzero(np.isnan(numbers)):
+        for row in np.flatnonzero(np.isnan(numbers)).tolist():
             if not is_blank(values[row]):
                 raise DataError(f"{cohort.where(row)}: {column} has cut points, so needs a number")
         cuts = sorted(set(cuts))

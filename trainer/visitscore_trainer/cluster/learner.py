@@ -116,7 +116,7 @@ class ClusterLearner:
                 {"id": place + 1, "name": name, "share": shares[place], "terms": [*terms[place]]}
                 for place, name in enumerate(names)
             ],
-            "choice": self.choice and [*self.choice.explain()],
+            "choice": [*self.choice.explain()] if self.choice else None,
         }
 
     def evaluate(self, held_out: Sequence[Answer], final: Sequence[Answer]) -> Evaluation:

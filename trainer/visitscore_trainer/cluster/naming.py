@@ -54,12 +54,12 @@ def name_clusters(
 
 
 def cluster_labels(found: Groups, label: Grouping, rows: Rows) -> dict[int, tuple[str, int]]:
-    """Each cluster's commonest label and its count, if several have it. One row a patient."""
+    """The label that most of a cluster's patients have, if any, and their number."""
     table = crosstab(found, label.groups[rows])
     return {
         cluster: (label.names[counts.argmax()], int(counts.max()))
         for cluster, counts in enumerate(table)
-        if counts.max() >= MIN_GROUP_PATIENTS
+        if counts.max() >= max(MIN_GROUP_PATIENTS, counts.sum() / 2)
     }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,7 +59,7 @@ class Graphs:
             return None
         # A new note is scored whole, so terms that mostly come from templates must weigh little.
         own_share = (own.sum(axis=0) + 0.1) / (counts.sum(axis=0) + 0.1)
-        weights = _weights(counts, np.mean(EMPHASES)) * own_share
+        weights = _weights(counts, fmean(EMPHASES)) * own_share
         return NoteGraph(replace(sample, weights=weights), _link_by_topic(own))
 
     @cached_property
@@ -87,8 +88,8 @@ def _weights(counts: csr_array, power: float) -> NDArray[np.float64]:
     share = (users + 1) / (counts.shape[0] + 2)
     repeats = counts.log1p().sum(axis=0)
     burstiness = (repeats / (repeats.sum() / users.sum()) + 1) / (users + 1)
-    weights: NDArray[np.float64] = -np.log(share) / (1 + (share / _COMMON) ** 2) * burstiness**power
-    return weights * (users >= 2)
+    rarity = -np.log(share) / (1 + (share / _COMMON) ** 2)
+    return np.where(users >= 2, rarity * burstiness**power, 0)
 
 
 def _cosines(notes: csr_array) -> Iterator[tuple[int, NDArray[np.float32]]]:

@@ -57,7 +57,7 @@ class Embedding:
     @property
     def distinctness(self) -> float:
         """Modularity as a share of the most that so many clusters can have."""
-        return self.modularity / (1 - 1 / self.points.shape[1])
+        return self.modularity / (1 - 1 / len(self.points.T))
 
 
 def embed(graphs: Graphs, clusters: int, seed: int) -> Embedding:

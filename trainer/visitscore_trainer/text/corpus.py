@@ -139,7 +139,7 @@ class Corpus:
 
     @cached_property
     def spellings(self) -> dict[str, str]:
-        """For a stem, the word that most patients use, if several do."""
+        """For a stem, the word that most patients use, if several do, or else the code book's."""
         if not self.views[0].stem:
             return {}
         unstemmed = replace(self.views[0], stem=False)
@@ -147,8 +147,15 @@ class Corpus:
         for row in self.one_a_patient(self.shuffled(self.rows))[:_NOTES_FOR_SPELLING]:
             words = self._analyser.terms(self.texts[row], unstemmed)
             uses.update(set(zip(self.sequences[row].tolist(), words, strict=False)))
-        shared = [(n, pair) for pair, n in uses.items() if n >= self.settings.min_term_patients]
-        return {self.terms[term][1]: word for _, (term, word) in sorted(shared)}
+        shared = [
+            (n, self.terms[term][1], word)
+            for (term, word), n in uses.items()
+            if n >= self.settings.min_term_patients
+        ]
+        for text in {text for column in self.coded for text in column.book.values()}:
+            pairs = (self._analyser.terms(text, view) for view in (self.views[0], unstemmed))
+            shared += [(0, stem, word) for stem, word in zip(*pairs, strict=True)]
+        return {stem: word for _, stem, word in sorted(shared)}
 
 
 def count_matrix(sequences: Sequence[NDArray[np.integer]], width: int) -> csr_array:
