@@ -34,9 +34,13 @@ class CellReader:
         for text, value in mapping.values.items():
             self._values[stated_code(text) if "|" in text else _key(text)] = value
         self._truths = _truths(field, mapping)
+        self._plain = not self._values and field.type != "text"
+        self._unit = mapping.unit
 
     def read(self, content: Content, doubts: list[str]) -> Value | Unusable:
         """Adds to `doubts` what is doubtful about a value that it gives all the same."""
+        if type(content) is bool and self._plain:
+            return self._truths[content]
         if callable(content):
             content = content()
         if isinstance(content, Quantity):
@@ -65,11 +69,11 @@ class CellReader:
         return known[0] if known else self._truths[True]
 
     def _quantity(self, quantity: Quantity, doubts: list[str]) -> Value | Unusable:
-        own, units = self._mapping.unit, quantity.units
+        own, units = self._unit, quantity.units
         if own is None:
             if units and not conversion("", units[0]):
                 doubts.append("the mapping states no unit, so the result was taken as it came")
-            return self.read(quantity.number, doubts)
+            return quantity.number if self._plain else self.read(quantity.number, doubts)
         factors = self._mapping.units
         for unit in units or ("",):
             # The study's own word on a spelling comes before UCUM's.
@@ -94,7 +98,7 @@ class CellReader:
             return self._quantity(Quantity(number, ()), doubts)
         if _COMPARED.match(text):
             return BOUND
-        found = _NUMBER_AND_UNIT.fullmatch(text) if self._mapping.unit else None
+        found = _NUMBER_AND_UNIT.fullmatch(text) if self._unit else None
         if found and (number := as_number(found[1])) is not None:
             return self._quantity(Quantity(number, (found[2],)), doubts)
         return _NOT_A_NUMBER
@@ -120,7 +124,7 @@ class CellReader:
             return spellings[0]
         local = [code.code for code in coded.codes if code.system != SNOMED]
         numbers = [n for n in map(as_number, (*coded.texts, *local)) if n is not None]
-        return numbers[0] if numbers and not self._mapping.unit else _UNMAPPED
+        return numbers[0] if numbers and not self._unit else _UNMAPPED
 
     def _look_up(self, coded: Coded) -> Value:
         if not self._values:
@@ -146,7 +150,9 @@ def _truths(field: Field, mapping: FieldMapping) -> dict[bool, Value | Unusable]
     if field.type == "item":
         no, yes = False, True
     elif field.type == "number":
-        no, yes = 0, (_NO_YES if absent == "1" else 1)
+        low, high = field.range or (0, 1)
+        binary = low >= 0 and high <= 1 and absent != "1" and not mapping.unit
+        no, yes = (0, 1) if binary else (_NO_YES, _NO_YES)
     elif words:
         no, yes = words.get(False, False), words.get(True, True)
     elif absent in field.categories and len(others) == 1:

@@ -78,6 +78,14 @@ class Stay(Struct, gc=False):
     ongoing: bool = False
     """The patient is still in hospital. Any other stay with no end ends with its day."""
 
+    def written(self, when: When | Unusable | None) -> When | Unusable | None:
+        """What is written up after a stay, or with no time, dates from that stay."""
+        last = self.end or (None if self.ongoing else self.start)
+        if not isinstance(when, When):
+            return when or last or self.start
+        zone = when.zone or (last and last.zone) or 0
+        return last if last and when.start(zone) > last.start(zone) else when
+
 
 class Chart(Struct):
     patient_id: str | None = None
@@ -91,6 +99,10 @@ class Chart(Struct):
     """Those of `LISTS` that were sent whole, even if empty."""
     partial: bool = False
     """Whether the sender said that there is more than it sent."""
+    incremental: bool = False
+    """Whether it adds to what the sender sent before, as an HL7 v2 message does."""
+    withdrawn: list[Code] = []
+    """The tests whose results it takes back."""
 
 
 class Times(dict[str | None, When | Unusable | None]):

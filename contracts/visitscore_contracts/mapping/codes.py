@@ -38,7 +38,7 @@ class Code(NamedTuple):
     """Empty where none is stated."""
     code: str
     key: str
-    """The code as a column's name is compared with it."""
+    """What every spelling that can match it has in common."""
 
 
 def read_code(system: str, code: str) -> Code:
@@ -67,7 +67,12 @@ def _read_code(system: str, code: str) -> Code:
 
 
 def matches(stated: Code, sent: Code) -> bool:
-    """Whether two codes that have one `key` are the same. A bare code is of any system."""
-    if stated.system and stated.system != sent.system:
+    """A bare code is of any system."""
+    if stated.key != sent.key or stated.system not in ("", sent.system):
         return False
     return stated.code == sent.code or sent.system in (ICD_9, ICD_10)
+
+
+def matches_name(name: Code, sent: Code) -> bool:
+    """A column's name matches in any letter case, as it does in a posted visit."""
+    return name.code == sent.code or fold_name(name.code) == fold_name(sent.code)

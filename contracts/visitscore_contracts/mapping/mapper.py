@@ -1,22 +1,17 @@
 """One model's mapping at work: which entry of a chart counts for each field, and why none does."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from math import inf
 
 from visitscore_contracts.fields import Field
-from visitscore_contracts.latest import DAY, Results, seconds
 from visitscore_contracts.manifest import Manifest
 from visitscore_contracts.mapping.cells import CellReader
 from visitscore_contracts.mapping.chart import (
     LISTS,
-    Chart,
     Coded,
     Entry,
     EntryKind,
     Standing,
     Unusable,
-    visit_time,
 )
 from visitscore_contracts.mapping.codes import (
     DRUG_SYSTEMS,
@@ -24,12 +19,13 @@ from visitscore_contracts.mapping.codes import (
     PROBLEM_SYSTEMS,
     Code,
     matches,
+    matches_name,
     read_code,
     stated_code,
 )
 from visitscore_contracts.mapping.demographics import age_at, coded_sex
 from visitscore_contracts.mapping.rules import FieldMapping
-from visitscore_contracts.mapping.times import When
+from visitscore_contracts.mapping.selection import IndexedChart, current_parts, most_reliable
 from visitscore_contracts.values import Value, as_category, is_blank
 
 PARTIAL = "record: only part of it was sent, so a later result may be missing"
@@ -39,19 +35,6 @@ _DOUBTS = {
     Standing.PRELIMINARY: "the entry is preliminary",
     Standing.SUPERSEDED: "the entry has been superseded",
 }
-
-
-class IndexedChart:
-    """A chart made ready, once, for all the models that read it."""
-
-    def __init__(self, chart: Chart) -> None:
-        self.chart = chart
-        self.time = visit_time(chart)
-        self.documents = [entry for entry in chart.entries if entry.kind == "document"]
-        self.by_key: dict[str, list[tuple[Code, Entry]]] = defaultdict(list)
-        for entry in chart.entries:
-            for code in entry.codes:
-                self.by_key[code.key].append((code, entry))
 
 
 class Mapper:
@@ -84,18 +67,21 @@ class FieldMapper:
         self.mapping = mapping
         self._field = field
         self._cells = CellReader(field, mapping)
-        self._max_age = seconds(mapping.max_age)
+        self._max_age = mapping.max_age
+        self._absent = mapping.absent
+        self._is_text = field.type == "text"
         source = mapping.source or ""
         self._of_patient = source.startswith("patient.")
         # Results are not told apart: HL7 v2 sends answers, like all else, as observations.
         self._takes_results = source not in LISTS
         self._takes_lists = [kind for kind in LISTS if source in ("", kind)]
-        self.codes = [stated_code(code) for code in mapping.codes] or [stated_code(field.name)]
+        self.codes = [stated_code(code) for code in mapping.codes] or [
+            read_code("", field.name)._replace(system="")
+        ]
         if scope := mapping.questionnaire:
             scope = scope.partition("|")[0]
             self.codes = [c if c.system else read_code(scope, c.code) for c in self.codes]
-        # A column's name matches in any letter case, as it does in a posted visit.
-        self._by_name = not mapping.codes and not scope
+        self._matches = matches if mapping.codes or scope else matches_name
         self.kinds = _likely_kinds(field, mapping, self.codes)
         """Where in a record to look for it, for those who must ask."""
         self._lists = self.kinds.intersection(LISTS)
@@ -107,10 +93,10 @@ class FieldMapper:
         if listed and (value := self._on_list(listed, chart, doubts)) is not None:
             return value
         value = self._latest(results, chart, doubts) if results else None
-        if value is not None or self.mapping.absent is None:
+        if value is not None or self._absent is None:
             return value
         if self._lists <= chart.chart.lists:
-            return self.mapping.absent
+            return self._absent
         return Unusable(f"no whole list of {' or '.join(sorted(self._lists))}s was sent")
 
     def _demographic(self, chart: IndexedChart, doubts: list[str]) -> Value | Unusable:
@@ -124,13 +110,13 @@ class FieldMapper:
         listed: list[Entry] = []
         for stated in self.codes:
             for sent, entry in chart.by_key.get(stated.key, ()):
-                if not (self._by_name or matches(stated, sent)):
+                if not self._matches(stated, sent):
                     continue
                 if entry.kind in self._takes_lists:
                     listed.append(entry)
                 elif self._takes_results and entry.kind not in LISTS:
                     results.append(entry)
-        if self._field.type == "text":
+        if self._is_text:
             # In the order sent, and each once: their texts may be joined.
             wanted = {id(e) for e in (*results, *filter(self._is_of_type, chart.documents))}
             return [entry for entry in chart.chart.entries if id(entry) in wanted], []
@@ -139,16 +125,12 @@ class FieldMapper:
     def _is_of_type(self, document: Entry) -> bool:
         if self.mapping.source == "document" and not self.mapping.codes:
             return True
-        pairs = ((stated, sent) for stated in self.codes for sent in document.types)
-        return any(a.key == b.key and (self._by_name or matches(a, b)) for a, b in pairs)
+        return any(self._matches(own, sent) for own in self.codes for sent in document.types)
 
     def _on_list(
         self, entries: Sequence[Entry], chart: IndexedChart, doubts: list[str]
     ) -> Value | Unusable:
-        _, zone, cutoff, _ = chart.time
-        dated = [(e.when.start(zone) if isinstance(e.when, When) else -inf, e) for e in entries]
-        held = [entry for time, entry in sorted(dated, key=lambda pair: pair[0]) if time <= cutoff]
-        if not held:
+        if not (held := chart.held(entries)):
             return None
         values = [
             e.content if isinstance(e.content, Unusable) else self._cells.listed(Coded(e.codes))
@@ -164,37 +146,15 @@ class FieldMapper:
         return (usable or values)[-1]
 
     def _latest(
-        self, entries: Sequence[Entry], chart: IndexedChart, doubts: list[str]
+        self, results: list[Entry], chart: IndexedChart, doubts: list[str]
     ) -> Value | Unusable:
-        when, zone, cutoff, stated = chart.time
-        at: dict[float, list[Entry]] = {}
-        undated = []
-        for entry in entries:
-            if isinstance(entry.when, When):
-                at.setdefault(entry.when.start(zone), []).append(entry)
-            elif entry.when is None:
-                undated.append(entry)
-            else:
-                return entry.when
-        # Age counts from the time as stated, as in training, however long that day has to run.
-        latest = Results(at.items()).latest(cutoff, self._max_age + cutoff - when.start(zone))
-        if latest is None and not undated:
-            if min(at) > cutoff:
-                return Unusable("its only results are from after the visit")
-            return Unusable(f"the latest result is older than {self.mapping.max_age}")
-        if undated and stated:
-            doubts.append(f"an entry with no time was {'passed over' if latest else 'used'}")
-        if latest and isinstance(latest[0].when, When) and latest[0].when.length > DAY:
-            doubts.append("the result's date is only a month or a year")
-        return self._agreed(latest or undated, doubts)
-
-    def _agreed(self, entries: Sequence[Entry], doubts: list[str]) -> Value | Unusable:
-        """The value of entries that have one time."""
-        is_text = self._field.type == "text"
+        entries = chart.latest(results, self._max_age, doubts)
+        if isinstance(entries, Unusable):
+            return entries
         if len(entries) > 1:
-            entries = _current(entries) if is_text else _most_reliable(entries)
-        if doubt := _DOUBTS.get(entries[0].standing):
-            doubts.append(doubt)
+            entries = current_parts(entries, doubts) if self._is_text else most_reliable(entries)
+        if entries[0].standing in _DOUBTS:
+            doubts.append(_DOUBTS[entries[0].standing])
         if len(entries) == 1:
             return self._cells.read(entries[0].content, doubts)
         values = [self._cells.read(entry.content, doubts) for entry in entries]
@@ -202,29 +162,10 @@ class FieldMapper:
         usable = [v for v in values if not isinstance(v, Unusable) and not is_blank(v)]
         if not usable:
             return faults[0] if faults else None
-        if not is_text and len({as_category(value) for value in usable}) > 1:
+        if not self._is_text and len({as_category(value) for value in usable}) > 1:
             return Unusable("results with the same time disagree")
         doubts += [f"another entry of that time was passed over: {fault.why}" for fault in faults]
-        return "\n".join(dict.fromkeys(map(str, usable))) if is_text else usable[0]
-
-
-def _current(parts: Sequence[Entry]) -> Sequence[Entry]:
-    """A text's parts, less those that another with the same codes corrects or replaces."""
-    best: dict[object, Standing] = defaultdict(lambda: Standing.SUPERSEDED)
-    for part in parts:
-        best[part.codes, part.types] = max(best[part.codes, part.types], part.standing)
-    kept = [part for part in parts if part.standing == best[part.codes, part.types]]
-    return [part for part in kept if part.standing != Standing.SUPERSEDED] or kept
-
-
-def _most_reliable(entries: Sequence[Entry]) -> Sequence[Entry]:
-    best = max(entry.standing for entry in entries)
-    entries = [entry for entry in entries if entry.standing == best]
-    issued = [entry.issued.start(0) for entry in entries if isinstance(entry.issued, When)]
-    if len(issued) < len(entries):
-        return entries
-    last = max(issued)
-    return [entry for entry, time in zip(entries, issued, strict=True) if time == last]
+        return "\n".join(dict.fromkeys(map(str, usable))) if self._is_text else usable[0]
 
 
 def _likely_kinds(field: Field, mapping: FieldMapping, codes: Iterable[Code]) -> set[EntryKind]:

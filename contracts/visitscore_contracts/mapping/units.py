@@ -44,6 +44,7 @@ _PLAIN = {
     "[lb_av] lb lbs": ("453.59237", "g"),
     "[oz_av]": ("0.0625", "lb"),
     "[stone_av]": ("14", "lb"),
+    "k thou": ("1000", "1"),
     "bpm": ("1", "/min"),
     "beats breaths cells": ("1", "1"),
 }

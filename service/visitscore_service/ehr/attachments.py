@@ -65,6 +65,8 @@ def read_text(text: str, media_type: str = "") -> str | Unusable:
         if form == "rtf" or start.startswith("{\\rtf"):
             from striprtf.striprtf import rtf_to_text
 
+            # The space keeps striprtf from its search for links, whose time is not linear.
+            text = re.sub(r"\\fldinst(?={)", r"\\fldinst ", text, flags=re.I)
             halves: str = rtf_to_text(text)  # type: ignore[no-untyped-call]
             return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         if form == "html" or start.startswith(("<html", "<!doctype html")):

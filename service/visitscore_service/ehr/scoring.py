@@ -9,7 +9,8 @@ from pydantic import ValidationError
 from visitscore_contracts.errors import InvalidVisitError
 from visitscore_contracts.kinds import Kind
 from visitscore_contracts.mapping.chart import Chart
-from visitscore_contracts.mapping.mapper import IndexedChart, Mapper
+from visitscore_contracts.mapping.mapper import Mapper
+from visitscore_contracts.mapping.selection import IndexedChart
 from visitscore_contracts.mapping.times import When
 from visitscore_contracts.result import Result
 from visitscore_contracts.scorer import Scorer

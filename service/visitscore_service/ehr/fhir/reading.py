@@ -116,17 +116,11 @@ class ChartReader:
         return Stay(encounter.id, start, end, encounter.status in _STILL_OPEN and not one_day)
 
     def _recorded(self, time: str | None, link: Reference | None) -> When | Unusable | None:
-        """What is written up after an encounter, or with no time, dates from that encounter."""
         when = self._times[time]
         encounter = link and self._record.find(Encounter, link.reference)
         if not encounter or encounter.status in _VOID:
             return when
-        stay = self._stay(encounter)
-        last = stay.end or (None if stay.ongoing else stay.start)
-        if not isinstance(when, When):
-            return when or last or stay.start
-        zone = when.zone or (last and last.zone) or 0
-        return last if last and when.start(zone) > last.start(zone) else when
+        return self._stay(encounter).written(when)
 
     def _observations(self) -> Iterator[Entry]:
         for each in self._valid(Observation):

@@ -6,6 +6,7 @@ The `hl7` package takes longer to parse a message than the service takes to answ
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
+from typing import TypeAlias
 
 from visitscore_contracts.errors import InvalidVisitError
 
@@ -27,15 +28,14 @@ _FORMATTING = re.compile(r"\.(br|sp|ce|sk|in|ti|fi|nf) ?[+-]?\d{0,3}|[HN]|[ZCM][
 _HEX = re.compile(r"X((?:[0-9A-Fa-f]{2})+)")
 
 
-class Segment(list[str]):
-    """Its fields as sent, numbered as in the standard."""
+Segment: TypeAlias = list[str]
+"""Its fields as sent, numbered as in the standard, with an empty one for each that it lacks."""
 
-    __slots__ = ()
+_READ = {"MSH": 18, "PID": 8, "PV1": 45, "ORC": 5, "OBR": 25, "OBX": 14, "SPM": 17, "TXA": 19}
+_READ |= {"DG1": 21, "PRB": 16, "DSC": 0}
+"""The segments that are read, and the last field that is read of each."""
 
-    def raw(self, field: int) -> str:
-        """Empty for a field that is missing, or HL7's null."""
-        value = self[field] if field < len(self) else ""
-        return "" if value == '""' else value
+NO_SEGMENT: Segment = [""] * (max(_READ.values()) + 1)
 
 
 class Message:
@@ -50,12 +50,18 @@ class Message:
             raise InvalidVisitError("MSH-2", "must hold the encoding characters")
         self.delimiters = field + given + "\ud800\ud801\ud802"[len(given) - 1 :]
         _, self.component, self.repeat, self.escape, self.subcomponent = self.delimiters
-        self.segments = [Segment(line.split(field)) for line in _lines(text, field)]
+        self.segments: list[Segment] = []
+        self.by_name: dict[str, list[Segment]] = {name: [] for name in _READ}
+        for line in _lines(text, field):
+            if (last := _READ.get(line[:3])) is not None:
+                segment = line.split(field, last + 1)
+                if '""' in line:  # HL7's null.
+                    segment = ["" if value == '""' else value for value in segment]
+                segment += NO_SEGMENT[len(segment) : last + 1]
+                self.segments.append(segment)
+                self.by_name[segment[0]].append(segment)
         self.header = self.segments[0]
         self.header.insert(1, field)
-        self.by_name: dict[str, list[Segment]] = {}
-        for segment in self.segments:
-            self.by_name.setdefault(segment[0], []).append(segment)
 
     @classmethod
     def decode(cls, body: bytes, default_charset: str | None) -> "Message":
@@ -81,11 +87,11 @@ class Message:
 
     def segment(self, name: str) -> Segment:
         """The first of that name, or an empty one."""
-        return self.by_name[name][0] if name in self.by_name else Segment()
+        return next(iter(self.by_name[name]), NO_SEGMENT)
 
     def first(self, segment: Segment, field: int) -> str:
         """The first component of a field's first repeat."""
-        if not (raw := segment.raw(field)):
+        if not (raw := segment[field]):
             return ""
         first = raw.partition(self.repeat)[0].partition(self.component)[0]
         return self.text(first.partition(self.subcomponent)[0]).strip()
@@ -111,7 +117,7 @@ class Message:
 
     def echo(self, segment: Segment, field: int) -> str:
         """A field as it is written with the usual delimiters."""
-        raw = segment.raw(field)
+        raw = segment[field]
         if self.delimiters == USUAL and "\\" not in raw and raw.isprintable():
             return raw
         return "~".join(
@@ -147,8 +153,9 @@ def _lines(text: str, field: str) -> Iterator[str]:
     parts: list[str] = []
     for line in text.replace("\r\n", "\r").replace("\n", "\r").split("\r"):
         start = line.lstrip(" \t\x0b\x1c\ufeff")
-        if start[3:4] == field and start[:3].isupper() and start[:3].isalnum():
-            if start.startswith("ADD"):
+        name = start[:3]
+        if start[3:4] == field and (name in _READ or (name.isupper() and name.isalnum())):
+            if name == "ADD":
                 parts.append(start[4:])
                 continue
             if parts:
@@ -157,3 +164,6 @@ def _lines(text: str, field: str) -> Iterator[str]:
         else:
             parts.append(f"\n{line}")
     yield "".join(parts)
+
+
+BARE = Message(f"MSH{USUAL}")

@@ -1,16 +1,17 @@
 """From an HL7 v2 message to a chart."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import partial
+
+from msgspec import Struct, field
 
 from visitscore_contracts.errors import InvalidVisitError
 from visitscore_contracts.mapping.chart import SEXES, Chart, Entry, Standing, Stay, Times, Unusable
 from visitscore_contracts.mapping.times import When
-from visitscore_service.ehr.hl7.message import Message, Segment
-from visitscore_service.ehr.hl7.values import codes, contents, note_text
+from visitscore_service.ehr.hl7.message import NO_SEGMENT, Message, Segment
+from visitscore_service.ehr.hl7.notes import Line, note_text, texts_of
+from visitscore_service.ehr.hl7.values import codes, contents
 
-_NONE = Segment()
 _NOT_VISITS = {"A11", "A23", "A27", "A29", "A38", "T11"}
 """Events that cancel or delete the visit, the person or the document."""
 _IN_HOSPITAL = {"I", "E", "B", "R"}
@@ -25,21 +26,20 @@ _NOT_HELD = {"resolved", "inactive", "remission", "refuted", "ruled out", "cance
 _NOT_HELD |= {"deleted", "entered-in-error", "413322009", "73425007"}
 
 
-@dataclass
-class _Order:
+class _Order(Struct):
     """The OBX segments under one OBR, or those that come before any."""
 
-    request: Segment = field(default_factory=Segment)
-    document: Segment = field(default_factory=Segment)
-    specimen: Segment = field(default_factory=Segment)
+    request: Segment = field(default_factory=lambda: NO_SEGMENT)
+    document: Segment = field(default_factory=lambda: NO_SEGMENT)
+    specimen: Segment = field(default_factory=lambda: NO_SEGMENT)
     cancelled: bool = False
-    results: list[Segment] = field(default_factory=list)
+    results: list[Segment] = []
 
 
 class ChartReader:
     def __init__(self, message: Message) -> None:
         self._message = message
-        self._type, self._event = message.components(message.header.raw(9).upper(), 2)
+        self._type, self._event = message.components(message.header[9].upper(), 2)
         self._times = Times()
         self._by_name = message.by_name
 
@@ -54,11 +54,11 @@ class ChartReader:
         chart.born = self._time(patient, 7)
         chart.stay = self._stay()
         for order in self._orders():
-            chart.entries += self._results(order)
+            chart.entries += self._results(order, chart.stay)
         chart.entries += self._problems()
-        if "DG1" in self._by_name or "PRB" in self._by_name:
+        if self._by_name["DG1"] or self._by_name["PRB"]:
             chart.lists.add("condition")
-        chart.partial = "DSC" in self._by_name
+        chart.partial = bool(self._by_name["DSC"])
         return chart
 
     def _check_type(self) -> None:
@@ -72,22 +72,22 @@ class ChartReader:
             )
 
     def _patient_id(self) -> str | None:
-        if "PID" not in self._by_name:
+        if not self._by_name["PID"]:
             raise InvalidVisitError("PID-3", "the message has no PID segment")
         ids = set()
         for pid in self._by_name["PID"]:
-            repeats = (pid.raw(3) or pid.raw(2)).split(self._message.repeat)
+            repeats = (pid[3] or pid[2]).split(self._message.repeat)
             listed = [p for repeat in repeats if (p := self._message.components(repeat, 5))[0]]
             numbers = [each for each in listed if each[4] in ("MR", "MRN")] or listed
             number, _, _, authority, _ = numbers[0] if numbers else [""] * 5
-            ids.add((number, authority, pid.raw(7), number or pid.raw(5)))
+            ids.add((number, authority, pid[7], number or pid[5]))
         if len(ids) > 1:
             raise InvalidVisitError("PID", "the message is about more than one patient")
         return ids.pop()[0] or None
 
     def _stay(self) -> Stay:
         first, visit = self._message.first, self._message.segment("PV1")
-        if len({first(each, 19) for each in self._by_name.get("PV1", ())}) > 1:
+        if len({first(each, 19) for each in self._by_name["PV1"]}) > 1:
             raise InvalidVisitError("PV1", "the message is about more than one visit")
         start, end = self._time(visit, 44), self._time(visit, 45)
         if isinstance(start, Unusable) or isinstance(end, Unusable):
@@ -96,12 +96,13 @@ class ChartReader:
         return Stay(first(visit, 19) or None, start, end, ongoing)
 
     def _time(self, segment: Segment, field: int) -> When | Unusable | None:
-        if not (raw := segment.raw(field)):
+        # Some senders fill a time that is not known with zeros.
+        if not (raw := segment[field]).strip("0"):
             return None
         return self._times[raw if raw.isdecimal() else self._message.first(segment, field)]
 
     def _orders(self) -> list[_Order]:
-        orders, control, of_specimen = [_Order()], _NONE, False
+        orders, control, of_specimen = [_Order()], NO_SEGMENT, False
         for segment in self._message.segments:
             name, order = segment[0], orders[-1]
             if name == "OBX":
@@ -110,80 +111,81 @@ class ChartReader:
             elif name == "ORC":
                 control, of_specimen = segment, False
             elif name == "OBR":
-                cancelled = control.raw(1) in _CANCELLED_ORDERS or control.raw(5) == "CA"
-                orders.append(_Order(segment, cancelled=cancelled or segment.raw(25) == "X"))
-                control, of_specimen = _NONE, False
+                cancelled = control[1] in _CANCELLED_ORDERS or control[5] == "CA"
+                orders.append(_Order(segment, cancelled=cancelled or segment[25] == "X"))
+                control, of_specimen = NO_SEGMENT, False
             elif name == "SPM":
                 # After an order's results come its specimens, whose OBX are not the patient's.
-                order.specimen, of_specimen = order.specimen or segment, bool(order.results)
+                of_specimen = bool(order.results)
+                order.specimen = order.specimen if order.specimen[0] else segment
             elif name == "TXA":
-                orders.append(_Order(order.request, segment, cancelled=segment.raw(19) == "CA"))
+                orders.append(_Order(order.request, segment, cancelled=segment[19] == "CA"))
                 of_specimen = False
         return [order for order in orders if order.results and not order.cancelled]
 
-    def _results(self, order: _Order) -> Iterator[Entry]:
-        message, request, document = self._message, order.request, order.document
-        taken = self._time(document, 4) or self._time(request, 7) or self._time(order.specimen, 17)
-        issued = self._time(request, 22) or self._time(document, 6)
-        typed = any(obx.raw(2) in _DOCUMENTS for obx in order.results)
+    def _results(self, order: _Order, stay: Stay) -> Iterator[Entry]:
+        message, request = self._message, order.request
+        issued = self._time(request, 22) or self._time(order.document, 6)
+        taken = self._time(order.document, 4) or self._time(request, 7)
+        taken = taken or self._time(order.specimen, 17) or (issued and stay.written(issued))
+        typed = any(obx[2] in _DOCUMENTS for obx in order.results)
         of_note = ("ST", "") if self._type == "MDM" and not typed else _DOCUMENTS
-        notes: dict[tuple[str, str, Standing, When | Unusable | None], list[Segment]] = {}
-        previous = None
+        lines = []
         for obx, standing in self._standing_results(order):
-            when = self._time(obx, 14) or taken or issued
-            if obx.raw(2) not in of_note:
-                named = codes(message, obx.raw(3))
-                for content in contents(message, obx):
-                    yield Entry("observation", named, when, content, standing, issued)
+            when = (obx[14] and self._time(obx, 14)) or taken
+            if obx[2] in of_note:
+                lines.append(Line(obx, standing, when))
                 continue
-            # A document's lines may be stamped one by one, or only the first of them may be.
-            key = obx.raw(3), obx.raw(2), standing, when
-            if previous and previous[:3] == key[:3] and (document or not obx.raw(14)):
-                key = previous
-            notes.setdefault(previous := key, []).append(obx)
-        types = codes(message, document.raw(2)) + codes(message, request.raw(4)) if notes else ()
-        for (code, _, standing, when), lines in notes.items():
-            if any(obx.raw(5) for obx in lines):
-                # An MDM's document is about the time of its activity, whenever it was typed.
-                when = self._time(document, 4) or when
-                standing = Standing.SUPERSEDED if document.raw(19) == "OB" else standing
-                text = partial(note_text, message, lines)
-                yield Entry("document", codes(message, code), when, text, standing, issued, types)
+            named = codes(message, obx[3])
+            for content in contents(message, obx):
+                yield Entry("observation", named, when, content, standing, issued)
+        if lines:
+            yield from self._notes(order, stay, lines)
+
+    def _notes(self, order: _Order, stay: Stay, lines: list[Line]) -> Iterator[Entry]:
+        message, document = self._message, order.document
+        types = codes(message, document[2]) + codes(message, order.request[4])
+        if document[0]:
+            # It is one document, and of this visit, whenever each line was typed.
+            when = stay.written(self._time(document, 4) or lines[0].when)
+            lines = [line._replace(when=when) for line in lines]
+        for (first, standing, when), segments in texts_of(lines):
+            standing = Standing.SUPERSEDED if document[19] == "OB" else standing
+            text = partial(note_text, message, segments)
+            yield Entry("document", codes(message, first[3]), when, text, standing, types=types)
 
     def _standing_results(self, order: _Order) -> Iterator[tuple[Segment, Standing]]:
         """Less those that a later OBX deletes, or calls wrong: by their value, or with none."""
-        stated = [(obx, obx.raw(11).strip().upper()) for obx in order.results]
+        stated = [(obx, obx[11].strip().upper()) for obx in order.results]
         withdrawn = {
-            (*self._identity(obx), obx.raw(5), obx.raw(14)): place
+            (*self._identity(obx), obx[5], obx[14]): place
             for place, (obx, status) in enumerate(stated)
             if status in ("D", "W")
         }
         for place, (obx, status) in enumerate(stated):
             if withdrawn:
                 test = self._identity(obx)
-                alike = [(*test, v, time) for v in (obx.raw(5), "") for time in (obx.raw(14), "")]
+                alike = [(*test, v, time) for v in (obx[5], "") for time in (obx[14], "")]
                 if any(withdrawn.get(each, -1) > place for each in alike):
                     continue
             if status in _STANDINGS:
                 yield obx, _STANDINGS[status]
 
     def _identity(self, obx: Segment) -> tuple[str, str]:
-        return self._message.first(obx, 3), obx.raw(4)
+        return self._message.first(obx, 3), obx[4]
 
     def _problems(self) -> Iterator[Entry]:
         message = self._message
-        listed = [(dg1, dg1.raw(21) == "D") for dg1 in self._by_name.get("DG1", ())]
-        for prb in self._by_name.get("PRB", ()):
-            states = {s.lower() for n in (13, 14) for s in message.components(prb.raw(n), 2)}
-            listed.append(
-                (prb, bool(prb.raw(1) in ("DE", "UN") or prb.raw(9) or states & _NOT_HELD))
-            )
+        listed = [(dg1, dg1[21] == "D") for dg1 in self._by_name["DG1"]]
+        for prb in self._by_name["PRB"]:
+            states = {s.lower() for n in (13, 14) for s in message.components(prb[n], 2)}
+            listed.append((prb, bool(prb[1] in ("DE", "UN") or prb[9] or states & _NOT_HELD)))
         held: dict[object, Entry] = {}
         for segment, ended in listed:
             if segment[0] == "DG1":
-                named, when = codes(message, segment.raw(3), segment.raw(2)), self._time(segment, 5)
+                named, when = codes(message, segment[3], segment[2]), self._time(segment, 5)
             else:
-                named = codes(message, segment.raw(3))
+                named = codes(message, segment[3])
                 when = self._time(segment, 16) or self._time(segment, 7)
             held[named] = Entry("condition", named, when, True)
             if ended:

@@ -1,6 +1,7 @@
 """An OBX segment's codes and values, as a chart holds them."""
 
 import re
+from functools import lru_cache
 
 from visitscore_contracts.mapping.chart import (
     BOUND,
@@ -12,8 +13,7 @@ from visitscore_contracts.mapping.chart import (
 )
 from visitscore_contracts.mapping.codes import Code, read_code
 from visitscore_contracts.values import as_number, is_blank
-from visitscore_service.ehr import attachments
-from visitscore_service.ehr.hl7.message import Message, Segment
+from visitscore_service.ehr.hl7.message import BARE, USUAL, Message, Segment
 
 _NOT_NUMERIC = Unusable("OBX-5 must be a number, as OBX-2 says", malformed=True)
 _POWER_OF_TEN = re.compile(r"[xX]? ?10")
@@ -22,6 +22,17 @@ _NO_ANSWER = ("NULLFL", "HL70353")
 
 def codes(message: Message, raw: str, system: str = "") -> tuple[Code, ...]:
     """A coded field's code and its alternate. One that is only words is taken for a bare code."""
+    if message.delimiters == USUAL and len(raw) < 256 and "\\" not in raw:
+        return _usual_codes(raw, system[:256])
+    return _codes(message, raw, system)
+
+
+@lru_cache(maxsize=8192)
+def _usual_codes(raw: str, system: str) -> tuple[Code, ...]:
+    return _codes(BARE, raw, system)
+
+
+def _codes(message: Message, raw: str, system: str) -> tuple[Code, ...]:
     code, words, own, other, _, others = message.components(raw.partition(message.repeat)[0], 6)
     # No system's name has a space: this is the rest of a LOINC name that held a caret.
     own = "" if " " in own else own
@@ -33,42 +44,16 @@ def codes(message: Message, raw: str, system: str = "") -> tuple[Code, ...]:
 
 def contents(message: Message, obx: Segment) -> list[Content]:
     """One for each repeat of OBX-5 that has a value."""
-    kind, raw = obx.raw(2), obx.raw(5)
+    kind, raw = obx[2], obx[5]
+    if kind == "NM" and (number := as_number(raw)) is not None:
+        return [_quantity(message, obx, number)]
     if kind in ("ST", "IS", "ID", ""):
         # In a string, a delimiter that was not escaped can only be text.
         text = message.text(raw).strip()
-        number = as_number(text) if obx.raw(6) else None
+        number = as_number(text) if obx[6] else None
         return [text if number is None else _quantity(message, obx, number)] if text else []
     values = [_content(message, obx, kind, repeat) for repeat in raw.split(message.repeat)]
     return [value for value in values if value is not None]
-
-
-def note_text(message: Message, lines: list[Segment]) -> str | Unusable:
-    """The text of a document's OBX segments. Each repeat and each segment is a line."""
-    kind = lines[0].raw(2)
-    if kind == "RP":
-        return Unusable("the document is only a pointer")
-    if kind != "ED":
-        repeats = [repeat for obx in lines for repeat in obx.raw(5).split(message.repeat)]
-        return attachments.read_text("\n".join(map(message.text, repeats)))
-    parts = [obx.raw(5).split(message.component, 4) for obx in lines]
-    _, family, form, encoding, _ = message.components(lines[0].raw(5), 5)
-    media_type = form or family
-    # A long document is cut into several segments, of which only the first need say what it is.
-    data = [message.text(part[4] if len(part) == 5 else part[0]) for part in parts]
-    if encoding.lower() == "base64":
-        if not any(piece.endswith("=") for piece in data[:-1]):
-            return attachments.read_base64("".join(data), media_type)
-        texts = [attachments.read_base64(piece, media_type) for piece in data]
-        return next((t for t in texts if not isinstance(t, str)), None) or "\n".join(
-            map(str, texts)
-        )
-    if encoding.lower() == "hex":
-        try:
-            return attachments.read_bytes(bytes.fromhex("".join(data)), media_type)
-        except ValueError:
-            return attachments.DAMAGED
-    return attachments.read_text("\n".join(data), media_type)
 
 
 def _content(message: Message, obx: Segment, kind: str, raw: str) -> Content | None:
@@ -93,9 +78,9 @@ def _content(message: Message, obx: Segment, kind: str, raw: str) -> Content | N
 
 
 def _quantity(message: Message, obx: Segment, number: float) -> Content:
-    if (flags := obx.raw(8)) and ("<" in flags or ">" in flags):
+    if (flags := obx[8]) and ("<" in flags or ">" in flags):
         return BOUND  # Off the instrument's scale.
-    if not (raw := obx.raw(6)):
+    if not (raw := obx[6]):
         return Quantity(number, ())
     unit, words, _, other = message.components(raw, 4)
     if words[:1].isdecimal() and _POWER_OF_TEN.fullmatch(unit):

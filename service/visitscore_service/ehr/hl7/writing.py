@@ -7,7 +7,7 @@ from contextlib import suppress
 from visitscore_contracts.errors import InvalidVisitError
 from visitscore_contracts.result import Result
 from visitscore_service.ehr import outputs
-from visitscore_service.ehr.hl7.message import ESCAPED, Message
+from visitscore_service.ehr.hl7.message import BARE, ESCAPED, NO_SEGMENT, Message
 from visitscore_service.ehr.scoring import Reading
 from visitscore_service.http.call import Call, Reply
 from visitscore_service.http.problems import Problem
@@ -16,7 +16,6 @@ MEDIA_TYPE = "x-application/hl7-v2+er7"
 SYSTEM = "99VS"
 """Table 0396 keeps names that start with 99 for local code systems."""
 
-_NO_HEADER = Message("MSH|^~\\&")
 _CODED = {code: f"{code}^{display}^{SYSTEM}" for code, display in outputs.CODES.items()}
 _FAULTS = {"MSH": 100, "PID-3": 101, "MSH-18": 103, "MSH-9": 200, "MSH-9.2": 201}
 """Table 0357's code for a fault in each of these. Any other field's is a data type error."""
@@ -40,7 +39,7 @@ def results(message: Message, reading: Reading, result: Result) -> Reply:
     ids, name = echo(pid, 3) or echo(pid, 2) or '""', echo(pid, 5) or '""'
     segments = [_header(message, "ORU^R01^ORU_R01"), f"PID|1||{ids}||{name}||{echo(pid, 7)}"]
     segments[-1] += f"|{echo(pid, 8)}"
-    if pv1:
+    if pv1 is not NO_SEGMENT:
         segments.append(f"PV1|1|{echo(pv1, 2) or 'U'}{'|' * 17}{echo(pv1, 19)}")
     order = f"{echo(message.header, 10)}||scores^Visit scores^{SYSTEM}"
     segments.append(f"OBR|1|{order}|||{stamp}{'|' * 18}F")
@@ -61,24 +60,24 @@ def results(message: Message, reading: Reading, result: Result) -> Reply:
 
 def acknowledgement(call: Call, problem: Problem) -> Reply:
     """Any refusal, the door's too. `call.body` is empty where the door did not read it."""
-    message = _NO_HEADER
+    message = BARE
     with suppress(InvalidVisitError):
         message = Message.header_of(call.body)
     of_content = problem.status == 422
     code = _FAULTS.get(problem.field or "", 102) if of_content else 207
     verdict = "AE" if of_content and code in (101, 102, 103) else "AR"
     try:
-        event = _text(message.components(message.header.raw(9), 2)[1])
+        event = _text(message.components(message.header[9], 2)[1])
         header, answered = _header(message, f"ACK^{event}^ACK"), message.echo(message.header, 10)
     except InvalidVisitError:
-        header, answered = _header(_NO_HEADER, "ACK^^ACK"), ""
+        header, answered = _header(BARE, "ACK^^ACK"), ""
     segments = [
         header,
         f"MSA|{verdict}|" + (answered or '""'),
         f"ERR|||{code}^{_ERRORS[code]}^HL70357|E||||{_text(problem.detail)}",
     ]
     # HL7 over HTTP: a message that was delivered gets 200, and its verdict is in MSA-1.
-    status = 400 if message is _NO_HEADER else 200
+    status = 400 if message is BARE else 200
     return _reply(segments, status if of_content else problem.status)
 
 
@@ -107,4 +106,8 @@ def _text(text: str) -> str:
 
 
 def _reply(segments: list[str], status: int) -> Reply:
-    return Reply(("\r".join(segments) + "\r").encode(), status, f"{MEDIA_TYPE}; charset=utf-8")
+    return Reply(
+        ("\r".join(segments) + "\r").encode(errors="replace"),
+        status,
+        f"{MEDIA_TYPE}; charset=utf-8",
+    )
