@@ -40,6 +40,7 @@ class Settings(Limits):
         pattern=r"^(sqlite:///.|(rediss?|unix)://)",
         description="where to record visits: sqlite:///FILE, or redis://HOST for replicas",
     )
+    record_ehr: bool = Field(False, description="`true` also records what the EHR routes get")
 
     fhir_servers: str | None = Field(
         None,
@@ -92,6 +93,8 @@ class Settings(Limits):
             raise ValueError("give either a STUDY or --models DIR")
         if self.shadow and self.models:
             raise ValueError("--shadow needs a registry, so a STUDY and not --models")
+        if self.record_ehr and not self.journal:
+            raise ValueError("--record-ehr needs --journal")
         if self.auth == "none" and self.has_credentials:
             raise ValueError("--auth none contradicts --api-keys and --jwt-issuers")
         if not (is_loopback(self.host) or self.has_credentials or self.auth == "none"):

@@ -16,6 +16,7 @@ from visitscore_contracts.result import Result
 from visitscore_contracts.scorer import Scorer
 from visitscore_contracts.values import Value, fold_name
 from visitscore_contracts.visit import Visit, explain
+from visitscore_service.ehr.recording import NOT_RECORDED, as_recorded
 from visitscore_service.http.call import Call
 from visitscore_service.service import Service
 
@@ -53,6 +54,7 @@ class Reading(NamedTuple):
     """The columns on which the models' mappings give different values."""
     observations: dict[Kind, dict[str, Value]]
     warnings: dict[Kind, list[str]]
+    chart: Chart
 
 
 def read_chart(scorer: Scorer, chart: Chart) -> Reading:
@@ -78,12 +80,21 @@ def read_chart(scorer: Scorer, chart: Chart) -> Reading:
         )
     except ValidationError as error:
         raise explain(error) from None
-    return Reading(scorer, when, visit, disputed, own, warnings)
+    return Reading(scorer, when, visit, disputed, own, warnings, chart)
 
 
-async def score_reading(service: Service, call: Call, reading: Reading) -> Result:
+async def score_reading(
+    service: Service, call: Call, reading: Reading, *, record: bool = True
+) -> Result:
     """Every EHR route's one way to a result, which holds the mapping's warnings too."""
     scorer, visit = reading.scorer, reading.visit
+    journal = service.journal if record and service.settings.record_ehr else None
+    result: Result | None = None
+    if journal and visit.patient_id:
+        entry, how = as_recorded(visit, reading.chart, mappers_of(scorer).by_kind.values())
+        recorded = await journal.record(call, entry, how, scorer)
+        result = None if recorded.error or reading.disputed else recorded
+    with_history = result is not None
     if reading.disputed:
         result = Result(patient_id=visit.patient_id, visit_id=visit.visit_id, ignored=[])
         for kind, model in scorer.models.items():
@@ -91,13 +102,15 @@ async def score_reading(service: Service, call: Call, reading: Reading) -> Resul
             alone = await _score(service, call, own, Scorer([model], scorer.limits))
             setattr(result, kind, getattr(alone, kind))
         call.models, call.patients = scorer.refs, [visit.patient_id]
-    else:
+    elif result is None:
         result = await _score(service, call, visit, scorer)
     for kind, model in scorer.models.items():
         answer = getattr(result, kind)
         answer.warnings = reading.warnings[kind] + answer.warnings
-        if model.manifest.reads_history and not visit.previous:
+        if model.manifest.reads_history and not with_history:
             answer.warnings.append(NO_HISTORY)
+        if journal and not visit.patient_id:
+            answer.warnings.append(NOT_RECORDED)
     return result
 
 

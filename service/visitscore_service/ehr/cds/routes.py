@@ -52,7 +52,7 @@ async def discover(service: GivenService) -> Response[bytes]:
 
 async def _answer(hook: str, service: Service, call: Call) -> Reply:
     reading = await read_hook(call, service.settings, service.scoring.scorer(), hook)
-    result = await score_reading(service, call, reading)
+    result = await score_reading(service, call, reading, record=hook != "patient-view")
     return Reply(msgspec.json.encode({"cards": cards(reading, result)}))
 
 

@@ -46,7 +46,7 @@ class ChartReader:
     def read(self) -> Chart:
         self._check_type()
         message, patient = self._message, self._message.segment("PID")
-        chart = Chart(patient_id=self._patient_id())
+        chart = Chart(patient_id=self._patient_id(), incremental=True)
         if isinstance(sent := self._time(message.header, 7), When):
             # The header's zone is that of every time that states none.
             chart.sent, self._times.zone = sent, sent.zone
@@ -55,6 +55,9 @@ class ChartReader:
         chart.stay = self._stay()
         for order in self._orders():
             chart.entries += self._results(order, chart.stay)
+        for obx in self._by_name.get("OBX", ()):
+            if obx.raw(11).strip().upper() in ("D", "W"):
+                chart.withdrawn += codes(message, obx.raw(3))
         chart.entries += self._problems()
         if self._by_name["DG1"] or self._by_name["PRB"]:
             chart.lists.add("condition")
