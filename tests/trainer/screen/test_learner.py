@@ -106,14 +106,14 @@ def test_a_positive_value_that_never_occurs_is_named(train, simulate):
         train(simulate(), positive="case")
 
 
-@pytest.mark.parametrize("name", ["vectors.txt", "vectors.bin"])
+@pytest.mark.parametrize("name", ["vectors.txt", "vectors.bin.gz"])
 def test_pretrained_vectors_are_matched_by_stem(train, simulate, words, tmp_path, name):
     from gensim.models import KeyedVectors
 
     _, of_cases, of_controls = words["es"]
     vectors = KeyedVectors(2)
     vectors.add_vectors([w.title() for w in of_cases + of_controls], np.repeat(np.eye(2), 6, 0))
-    vectors.save_word2vec_format(str(tmp_path / name), binary=name.endswith("bin"))
+    vectors.save_word2vec_format(str(tmp_path / name), binary=".bin" in name)
     keys = f'language = "es"\nvectors = "{tmp_path / name}"'
     training = train(simulate(language="es"), keys, method="word2vec-linear")
     assert training.learner.screens[0].blocks[0].vectors.any(axis=1).sum() == 12

@@ -10,7 +10,7 @@ _BINS = 80
 _SMALL_CLASS = 0.06
 
 
-def fit_cuts(scores: Floats, classes: int, seed: int) -> Floats:
+def fit_cuts(scores: Floats, classes: int) -> Floats:
     """The lowest score of each class but the first."""
     span = max(float(np.ptp(scores)), 1e-9)
     bins = np.round((scores - scores.min()) / span * _BINS)
@@ -18,7 +18,8 @@ def fit_cuts(scores: Floats, classes: int, seed: int) -> Floats:
     values = np.bincount(members, scores) / counts
     if len(values) < classes:
         raise ValueError("too few different scores")
-    draws = np.random.default_rng(seed).multinomial(len(scores), counts / len(scores), _BOOTSTRAPS)
+    # The same draws for every training: no patient should change class because a seed did.
+    draws = np.random.default_rng(0).multinomial(len(scores), counts / len(scores), _BOOTSTRAPS)
     # A trace of every bin stays in each draw, so that no class is ever empty.
     shares = (draws + 1e-3) / len(scores)
     cuts: Floats = np.mean([_best_cuts(values, part, classes) for part in shares], axis=0)

@@ -54,7 +54,7 @@ def fit_index(burdens: Floats, settings: SeveritySettings, seed: int) -> Severit
         if settings.method == "kmeans":
             cuts, cell_classes = None, _cluster_cells(som, cell_scores, settings.classes, seed)
         else:
-            cuts = fit_cuts(scores, settings.classes, seed)
+            cuts = fit_cuts(scores, settings.classes)
             cell_classes = _cut(cell_scores, cuts)
     except ValueError:
         raise DataError(
