@@ -11,6 +11,7 @@ from visitscore_contracts.document import Document
 from visitscore_contracts.kinds import KINDS, Kind
 from visitscore_trainer.errors import StudyError, did_you_mean
 from visitscore_trainer.learner import settings_type
+from visitscore_trainer.report.settings import ReportSettings
 from visitscore_trainer.settings import DataSettings, FieldSettings, ModelSettings
 
 Table = TypeVar("Table", bound=Document)
@@ -25,6 +26,7 @@ class StudySettings(Document):
     )
     data: DataSettings | None = None
     fields: dict[str, FieldSettings] = {}
+    report: ReportSettings = ReportSettings()
 
 
 @dataclass(frozen=True)

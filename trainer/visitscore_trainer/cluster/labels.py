@@ -43,10 +43,13 @@ class Grouping:
             if not is_blank(values[row]):
                 raise DataError(f"{cohort.where(row)}: {column} has cut points, so needs a number")
         cuts = sorted(set(cuts))
-        between = [f"{low:g} to under {high:g}" for low, high in pairwise(cuts)]
-        names = [f"under {cuts[0]:g}", *between, f"{cuts[-1]:g} and over"]
         groups = np.where(np.isnan(numbers), -1, np.searchsorted(cuts, numbers, side="right"))
-        return cls(cohort.table.column(column), names, groups)
+        return cls(cohort.table.column(column), band_names(cuts), groups)
+
+
+def band_names(cuts: Sequence[float]) -> list[str]:
+    between = [f"{low:g} to under {high:g}" for low, high in pairwise(cuts)]
+    return [f"under {cuts[0]:g}", *between, f"{cuts[-1]:g} and over"]
 
 
 def read_label(cohort: Cohort, column: str) -> Grouping:
