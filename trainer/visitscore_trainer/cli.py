@@ -63,6 +63,12 @@ def build_parser() -> ArgumentParser:
     demo = command("demo", "Simulate a clinic, then train, promote and serve its models")
     demo.add_argument("--port", type=int, default=8000, metavar="N", help="default: 8000")
 
+    simulate = command("simulate", "Write the demo's simulated visits and its study file")
+    simulate.add_argument("folder", type=Path, metavar="DIR", help="where to write them")
+    simulate.add_argument(
+        "--patients", type=_positive, default=600, metavar="N", help="default: 600"
+    )
+
     init = command("init", "Write a commented study file from a table's columns", "table")
     init.add_argument("--out", type=Path, metavar="STUDY.toml", help="default: named after FILE")
 
