@@ -55,9 +55,9 @@ class ChartReader:
         chart.stay = self._stay()
         for order in self._orders():
             chart.entries += self._results(order, chart.stay)
-        for obx in self._by_name.get("OBX", ()):
-            if obx.raw(11).strip().upper() in ("D", "W"):
-                chart.withdrawn += codes(message, obx.raw(3))
+        for obx in self._by_name["OBX"]:
+            if obx[11].strip().upper() in ("D", "W"):
+                chart.withdrawn += codes(message, obx[3])
         chart.entries += self._problems()
         if self._by_name["DG1"] or self._by_name["PRB"]:
             chart.lists.add("condition")
