@@ -19,6 +19,7 @@ lint: .venv/.installed
 format: .venv/.installed
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+	$(BIN)/python docs/write_reference.py
 
 # Needs uv. The lock is a constraints file, so one file serves every extra, platform and Python.
 lock:

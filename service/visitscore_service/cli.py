@@ -4,6 +4,9 @@ import os
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
+from pathlib import Path
+from types import UnionType
+from typing import get_args
 
 from pydantic import ValidationError
 
@@ -51,8 +54,14 @@ def build_parser() -> ArgumentParser:
         if name == "study":
             parser.add_argument(name, nargs="?", metavar="STUDY", help=text)
         else:
-            parser.add_argument(_option(name), metavar=name.split("_")[-1].upper(), help=text)
+            parser.add_argument(_option(name), metavar=_metavar(field.annotation), help=text)
     return parser
+
+
+def _metavar(annotation: object) -> str:
+    held = get_args(annotation)[0] if isinstance(annotation, UnionType) else annotation
+    names: dict[object, str] = {int: "N", float: "X", bool: "true", Path: "PATH"}
+    return names.get(held, "TEXT")
 
 
 def _option(name: str) -> str:

@@ -1,0 +1,110 @@
+"""Writes reference.md from the code. `make format` runs this, and a test checks the result."""
+
+import json
+from argparse import ArgumentParser, _SubParsersAction
+from collections.abc import Iterable, Iterator
+from inspect import getdoc
+from pathlib import Path
+from typing import Any
+
+from visitscore_contracts.kinds import KINDS
+from visitscore_service import cli as serve
+from visitscore_service.app import ROUTES
+from visitscore_trainer import cli as train
+from visitscore_trainer.learner import settings_type
+from visitscore_trainer.study import StudySettings
+
+PAGE = Path(__file__).with_name("reference.md")
+HEAD = """# Reference
+
+Generated from the code by `docs/write_reference.py`.
+
+- [Commands](#commands)
+- [Service settings](#service-settings)
+- [Routes](#routes)
+- [Study file](#study-file)"""
+
+
+def reference() -> str:
+    parts = [HEAD, *_commands(), *_settings(), *_routes(), *_study()]
+    return "\n\n".join(parts) + "\n"
+
+
+def _table(header: list[str], rows: Iterable[Iterable[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    cells = ([" ".join(cell.split()).replace("|", r"\|") for cell in line] for line in lines)
+    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
+
+
+def _options(parser: ArgumentParser) -> str:
+    def spelled(action: Any) -> str:
+        value = action.metavar or "|".join(action.choices or ())
+        return f"`{' '.join([*action.option_strings, value]).strip()}`"
+
+    actions = [action for action in parser._actions if action.dest != "help"]
+    return _table(["Argument", ""], ((spelled(a), (a.help or "") % {}) for a in actions))
+
+
+def _commands() -> Iterator[str]:
+    yield "## Commands"
+    yield "The exit status is 0 when done, 1 when refused or failed, and 2 for wrong usage."
+    (commands,) = (a for a in train.build_parser()._actions if isinstance(a, _SubParsersAction))
+    for name, parser in commands.choices.items():
+        yield from (f"### `visitscore {name}`", f"{parser.description}.", _options(parser))
+    yield "See also [`visitscore-key`](access.md#api-keys) and [`visitscore-bridge`](bridge.md)."
+
+
+def _settings() -> Iterator[str]:
+    parser = serve.build_parser()
+    yield from ("## Service settings", f"For `visitscore-serve`. {parser.epilog}", _options(parser))
+
+
+def _routes() -> Iterator[str]:
+    rows = []
+    for handler in ROUTES:
+        rule = handler.opt["rule"]
+        roles = "anyone" if rule.public else ", ".join(sorted(rule.roles))
+        does = (getdoc(handler.fn) or "").partition("\n")[0]
+        for path in sorted(handler.paths) if handler.include_in_schema is not False else ():
+            methods = ", ".join(sorted(handler.http_methods))
+            rows.append((f"`{methods} {path.replace(':str', '')}`", roles, does))
+    yield from ("## Routes", "A running service has each body's schema at `/schema`.")
+    yield _table(["Route", "Roles", ""], rows)
+
+
+def _study() -> Iterator[str]:
+    yield "## Study file"
+    yield (
+        "TOML. A model is trained when its table is present. Unknown keys are errors, paths are "
+        'relative to the file, and lists of columns take shell patterns, such as `"nms*"`.'
+    )
+    seen: set[str] = set()
+    for name, table in [("", StudySettings), *((kind, settings_type(kind)) for kind in KINDS)]:
+        schema = table.model_json_schema()
+        yield from _keys(name, schema, schema.get("$defs", {}), seen)
+
+
+def _keys(name: str, schema: Any, others: Any, seen: set[str]) -> Iterator[str]:
+    rows, within = [], []
+    for key, spec in schema["properties"].items():
+        inner = next((other for other in others if f'/{other}"' in json.dumps(spec)), None)
+        if inner and "properties" in others[inner] and inner not in seen:
+            seen.add(inner)
+            named = ".NAME" if "additionalProperties" in spec else ""
+            within.append((f"{name}.{key}{named}".lstrip("."), others[inner]))
+            continue
+        default = spec.get("default")
+        shown = "" if default in (None, [], {}) or inner else f"`{json.dumps(default)}`"
+        choices = ", ".join(
+            f"`{c}`" for s in (spec, *spec.get("anyOf", ())) for c in s.get("enum", ())
+        )
+        about = ". ".join(filter(None, [spec.get("description"), choices and f"One of {choices}"]))
+        rows.append((f"`{key}`", "required" if key in schema.get("required", ()) else shown, about))
+    yield f"### `[{name}]`" if name else "### Top level"
+    yield _table(["Key", "Default", ""], rows)
+    for inner_name, inner_schema in within:
+        yield from _keys(inner_name, inner_schema, others, seen)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(reference(), encoding="utf-8")
