@@ -1,0 +1,4 @@
+# No registry, behind a mesh.
+modelsClaim: visitscore-models
+auth: {none: true}
+audit: {destination: stdout}
