@@ -6,7 +6,8 @@ const SVG = "http://www.w3.org/2000/svg";
 export const h = (tag, ...parts) => build((name) => document.createElement(name), tag, parts);
 
 /** As `h`, for the elements of a drawing. */
-export const s = (tag, ...parts) => build((name) => document.createElementNS(SVG, name), tag, parts);
+export const s = (tag, ...parts) =>
+  build((name) => document.createElementNS(SVG, name), tag, parts);
 
 /** Replaces the children. Lists are flattened; null, false and empty text are left out. */
 export function fill(element, ...children) {

@@ -5,6 +5,9 @@ const CLOCK = { hour: "2-digit", minute: "2-digit" };
 
 export const isNumeric = (value) => /^[+-]?(\d+\.?\d*|\.\d+)$/.test(String(value).trim());
 
+/** Whether a date or time says nothing of its zone. The service orders it as if it were UTC. */
+export const isZoneless = (time) => /^\d{4}-\d\d-\d\d([T ][\d:.]+)?$/.test(time);
+
 export const share = (x) => `${Math.round(x * 100)}%`;
 
 /** A probability never rounds to a certainty. */
@@ -33,8 +36,8 @@ export function when(time, { day = true, clock = true } = {}) {
 
 export const visitTime = (visit, parts) => when(visit.time ?? visit.recorded_at, parts);
 
-/** What a date input or a date and time input holds for this moment: "2027-01-02T09:30". */
+/** The local time with no zone, such as "2027-01-02T09:30:00". */
 export const wallClock = (moment) =>
-  new Date(moment - moment.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
+  new Date(moment - moment.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
 
 export const signed = ({ by, at }) => `${by}, ${when(at)}`;

@@ -30,7 +30,11 @@ export const empty = (...text) => h("p.empty", text);
 export const caution = (...text) =>
   h("p.caution", h("span.sign", { role: "img", "aria-label": "Warning" }, "!"), h("span", text));
 
-export const chips = (names) => h("ul.chips", names.map((name) => h("li", name)));
+export const chips = (names) =>
+  h(
+    "ul.chips",
+    names.map((name) => h("li", name)),
+  );
 
 /** A list of [term, description]. A pair that has no description is left out. */
 export function facts(pairs) {
@@ -44,9 +48,26 @@ export const folded = (summary, ...body) => h("details", h("summary", summary), 
 /** `columns` holds [heading, row => cell], and false for one that does not apply. */
 export function table(columns, rows, look = "") {
   const shown = columns.filter(Boolean);
-  const head = h("tr", shown.map(([name]) => h("th", { scope: "col" }, name)));
-  const body = rows.map((row) => h("tr", shown.map(([, cell]) => h("td", cell(row)))));
-  return h("div.scrolls", h(`table${look}`, h("thead", head), h("tbody", body)));
+  const head = h(
+    "tr",
+    shown.map(([name]) => h("th", { scope: "col" }, name)),
+  );
+  const body = rows.map((row) =>
+    h(
+      "tr",
+      shown.map(([, cell]) => h("td", cell(row))),
+    ),
+  );
+  return h(
+    "div.scrolls",
+    h(`table${look}`, h("thead", head), h("tbody", { onclick: followRow }, body)),
+  );
+}
+
+/** A whole row is the target of its `.row-link`, unless the user is selecting its text. */
+function followRow({ target }) {
+  if (target.closest("a") || !getSelection().isCollapsed) return;
+  target.closest("tr")?.querySelector(".row-link")?.click();
 }
 
 export const drawing = (width, height, label, ...shapes) =>

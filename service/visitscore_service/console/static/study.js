@@ -1,7 +1,7 @@
 // What the models in service read, and what to call it: all that the console knows of a study.
 
 import { get } from "./api.js";
-import { capital, isNumeric } from "./format.js";
+import { capital, isNumeric, sentence } from "./format.js";
 
 export const KINDS = new Map([
   ["cluster", "Cluster"],
@@ -76,12 +76,18 @@ class Study {
     return field?.unit && isNumeric(value) ? `${value} ${field.unit}` : String(value);
   }
 
-  /** A warning starts with its field's name, which this turns into its label. */
-  worded(warning) {
-    const [name, rest] = warning.split(/: (.*)/s);
-    return rest && (this.field(name) || this.labels.has(name))
-      ? `${this.label(name)}: ${rest}`
-      : warning;
+  /** Warnings as sentences, with labels for field names. Fields with one problem share one. */
+  worded(warnings) {
+    const problems = new Map();
+    for (const warning of warnings) {
+      const [name, rest] = warning.split(/: (.*)/s);
+      const named = rest && (this.field(name) || this.labels.has(name));
+      const [problem, labels] = named ? [rest, [this.label(name)]] : [warning, []];
+      problems.set(problem, [...(problems.get(problem) ?? []), ...labels]);
+    }
+    return [...problems].map(([problem, labels]) =>
+      sentence(labels.length ? `${labels.join(", ")}: ${problem}` : problem),
+    );
   }
 }
 
@@ -96,7 +102,11 @@ export function choices(field) {
   const [no, yes] = field.scale ?? [false, true];
   const steps = Math.abs(yes - no);
   if (field.scale && !(field.whole && steps <= 10)) return null;
-  if (steps === 1) return [{ label: "No", value: no }, { label: "Yes", value: yes }];
+  if (steps === 1)
+    return [
+      { label: "No", value: no },
+      { label: "Yes", value: yes },
+    ];
   return Array.from({ length: steps + 1 }, (_, step) => Math.min(no, yes) + step).map((value) => ({
     label: String(value),
     value,

@@ -5,10 +5,14 @@ import { h } from "../dom.js";
 import { capital, chance, count, interval, share } from "../format.js";
 import { KINDS } from "../study.js";
 
+const OWN_ENTRY = "self-";
 const ARROWS = { worse: "▲", better: "▼", same: "=" };
 
 const BRIEFS = {
-  cluster: (answer) => [capital(answer.name), sub(`${share(answer.memberships[answer.id - 1])} membership`)],
+  cluster: (answer) => [
+    capital(answer.name),
+    sub(`${share(answer.memberships[answer.id - 1])} membership`),
+  ],
   severity: (answer, visit) => [
     h("span.whole", meter(answer.class, answer.classes), ` Class ${answer.class}`),
     visit.movement && sub(movement(visit.movement)),
@@ -25,7 +29,8 @@ export const abstention = ({ status }) =>
   status === "not_applicable" ? "Does not apply" : "Too little data";
 
 /** What a cure probability is the probability of. */
-export const subject = ({ outcome, horizon }) => (horizon ? `${outcome} (${horizon})` : outcome);
+export const subject = ({ outcome, horizon }) =>
+  `${outcome} (${horizon === "unstated" ? "no time limit stated" : horizon.replace(" ", "\u00a0")})`;
 
 /** What a screening probability is the probability of. */
 export const screened = (study, { summary }) =>
@@ -33,7 +38,8 @@ export const screened = (study, { summary }) =>
 
 export function movement({ direction, from, since }, options = {}) {
   const words = direction === "same" ? "Unchanged" : `${capital(direction)}, from class ${from}`;
-  const at = options.since && `${direction === "same" ? " since" : " at"} ${since}`;
+  const name = since.startsWith(OWN_ENTRY) ? "the last questionnaire" : since;
+  const at = options.since && `${direction === "same" ? " since" : " at"} ${name}`;
   const sign = h("span", { "aria-hidden": "true" }, `${ARROWS[direction]} `);
   return h(`span.moved.${direction}`, sign, words, at);
 }

@@ -14,7 +14,7 @@ const LISTED = 6;
 /** `history` is the patient's visits, oldest first, with `visit` among them. */
 export function answerCards(study, visit, history = null) {
   if (visit.error) {
-    const why = sentence(study.worded(visit.error));
+    const [why] = study.worded([visit.error]);
     return card("Not scored", null, caution("The models in service cannot read this visit. ", why));
   }
   const kinds = [...KINDS.keys()].filter((kind) => visit[kind]);
@@ -25,21 +25,21 @@ export function answerCard(study, kind, visit, history) {
   const answer = visit[kind];
   const model = study.modelOf(answer);
   const steps = stepsAround(kind, visit, history);
-  const element = card(
+  const [headline, ...details] = isScored(answer)
+    ? BODIES[kind]({ study, model, answer, visit, steps })
+    : [h("div", h("p.headline.none", abstention(answer)), h("p", sentence(answer.reason)))];
+  return card(
     KINDS.get(kind),
     `version ${answer.model.version}`,
+    headline,
     isScored(answer) && atChance(model),
-    isScored(answer)
-      ? BODIES[kind]({ study, model, answer, visit, steps })
-      : [h("p.headline.none", abstention(answer)), h("p", sentence(answer.reason))],
-    answer.warnings.map((warning) => caution(sentence(study.worded(warning)))),
+    study.worded(answer.warnings).map((warning) => caution(warning)),
+    details,
     answer.unknown_words >= 0.2 &&
       h("p.hint", `${share(answer.unknown_words)} of the words are new to the model.`),
     lacking(study, answer),
     saidAtTheTime(kind, answer, visit.answered?.[kind]),
   );
-  element.dataset.kind = kind;
-  return element;
 }
 
 /** The few scored visits that a chart has room for: this one, and those nearest before it. */
@@ -70,7 +70,8 @@ function lacking(study, { missing = [], ask_next: next }) {
 }
 
 function saidAtTheTime(kind, answer, then) {
-  const same = then?.model.name === answer.model.name && then.model.version === answer.model.version;
+  const same =
+    then?.model.name === answer.model.name && then.model.version === answer.model.version;
   if (!then || same) return null;
   const said = { cluster: (id) => `cluster ${id}`, severity: (level) => `class ${level}` }[kind];
   const value = then.value == null ? "no score" : (said ?? chance)(then.value);

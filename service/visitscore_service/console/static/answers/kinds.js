@@ -6,19 +6,28 @@ import { scale } from "../charts/probability.js";
 import { membership } from "../charts/radar.js";
 import { h } from "../dom.js";
 import { capital, chance, interval, share } from "../format.js";
-import { chips, facts } from "../parts.js";
+import { chips, facts, folded } from "../parts.js";
 import { movement, screened, subject } from "./brief.js";
 
 const telling = (title, terms) => terms.length > 0 && h("div", h("h3", title), chips(terms));
 
+/** Beside the form a visit has no history to draw, and every score must fit on the screen. */
+const chart = (title, steps, ...parts) =>
+  steps[0].number ? parts : folded(title, h("div.stack", parts));
+
 export function cluster({ model, answer, steps }) {
+  const names = model?.summary.clusters.map((each) => each.name);
   return [
     h(
       "div",
-      h("p.headline", capital(answer.name)),
-      h("p.muted", "The group of notes most like this one. Not a diagnosis."),
+      h(
+        "p.headline",
+        capital(answer.name),
+        h("small", `${share(answer.memberships[answer.id - 1])} membership`),
+      ),
+      h("p.muted", "The most alike group of visits, not a diagnosis."),
     ),
-    model && membership(model.summary.clusters.map((each) => each.name), steps),
+    names && chart("Membership of each cluster", steps, membership(names, steps)),
     telling("Telling words", answer.terms),
   ];
 }
@@ -29,15 +38,27 @@ export function severity({ model, answer, visit, steps }) {
   return [
     h(
       "div",
-      h("p.headline", `Class ${answer.class} of ${answer.classes}`, meter(answer.class, answer.classes)),
-      visit.movement && h("p", movement(visit.movement, { since: true })),
-      h("p.muted", `Burden ${share(answer.score)}. Class 1 is the mildest; it is no disease stage.`),
+      h(
+        "p.headline",
+        `Class ${answer.class} of ${answer.classes}`,
+        meter(answer.class, answer.classes),
+        h("small", `burden ${share(answer.score)}`),
+      ),
+      h("p.muted", "Class 1 is the mildest. Not a disease stage."),
     ),
-    lowest !== highest && h("p", `With the unknown items answered: class ${lowest} to ${highest}.`),
-    model && [
-      severityMap(model.summary, steps),
-      h("p.hint", "Like answers lie close together. A cell is marked with its usual class."),
-    ],
+    visit.movement && h("p", movement(visit.movement, { since: true })),
+    lowest !== highest &&
+      h("p", `The unknown answers could make it class ${lowest} to ${highest}.`),
+    model &&
+      chart(
+        "Place on the map",
+        steps,
+        severityMap(model.summary, steps),
+        h(
+          "p.hint",
+          "Similar answers lie close together. Each cell is marked with its usual class.",
+        ),
+      ),
     groups.length > 0 && facts(groups.map(([name, score]) => [capital(name), share(score)])),
   ];
 }
@@ -49,15 +70,23 @@ export function cure({ study, answer, visit, steps }) {
     const odds = Math.exp(pull).toFixed(pull > 2.3 ? 0 : 2);
     return h(
       pull > 0 ? "li.raises" : "li.lowers",
-      h("span", study.label(field), value && h("span.muted", ` ${value}`)),
+      h("span", study.label(field), value && h("span.muted", `: ${value}`)),
       h("span.pull", { "--size": Math.abs(pull) / strongest, "aria-hidden": "true" }),
-      h("span.odds", h("span.unseen", pull > 0 ? "raises the odds " : "lowers the odds "), `×${odds}`),
+      h(
+        "span.odds",
+        h("span.unseen", pull > 0 ? "raises the odds " : "lowers the odds "),
+        `×${odds}`,
+      ),
     );
   };
   return [
     h(
       "div",
-      h("p.headline", chance(answer.probability), h("small", `95% interval ${interval(answer.interval)}`)),
+      h(
+        "p.headline",
+        chance(answer.probability),
+        h("small", `95% interval ${interval(answer.interval)}`),
+      ),
       h("p", "Probability of ", h("strong", subject(answer))),
     ),
     scale(answer, answer.base_rate),

@@ -3,7 +3,8 @@
 import { h, s } from "../dom.js";
 
 /** A visit's number in its patient's history. A step is { number, visit, answer, current }. */
-export const badge = ({ number, current }) => h(current ? "span.badge.current" : "span.badge", number);
+export const badge = ({ number, current }) =>
+  h(current ? "span.badge.current" : "span.badge", number);
 
 export const marker = (x, y, { number, current }, radius = 10) =>
   s(

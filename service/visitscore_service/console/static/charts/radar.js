@@ -11,8 +11,9 @@ const RADIUS = 112;
 const HUB = 0.14;
 const NAMED_AXES = 8;
 const DASHES = ["6 3", "1.5 3", "9 3 2 3", "3 3"];
-const LABEL = "Cluster membership by visit; the table below has the numbers";
+const LABEL = "Cluster membership by visit; the table has the numbers";
 
+/** The chart, and a table of its numbers. */
 export function membership(names, steps) {
   const earlier = steps.filter((step) => !step.current);
   const dashes = (step) => DASHES[earlier.indexOf(step)];
@@ -40,7 +41,11 @@ function radar(names, steps, dashes) {
     const lift = Math.abs(Math.sin(angle(axis))) > 0.8 && names.length <= NAMED_AXES ? 13 : 0;
     return [
       s("polyline.grid", { points: `${at(axis, 0)} ${at(axis, 1)}` }),
-      s("text.name", { x: Math.min(Math.max(x, 55), WIDTH - 55), y: y + (below ? lift : -lift) }, text),
+      s(
+        "text.name",
+        { x: Math.min(Math.max(x, 55), WIDTH - 55), y: y + (below ? lift : -lift) },
+        text,
+      ),
     ];
   });
   const ticks = [0.5, 1].map((part) => {

@@ -6,6 +6,10 @@ import { choices, chosen } from "../study.js";
 import { field } from "./form.js";
 
 const UNKNOWN = { label: "Unknown", value: null };
+const LOOKS = new Map([
+  ["Unknown", ".unknown"],
+  ["No", ".no"],
+]);
 const ROOM_FOR_LETTERS = 14;
 
 /** { element, read, changed } for a field of the study, holding `value` at first. */
@@ -23,9 +27,11 @@ export function control(study, spec, value = null) {
 export function segments(offered, value) {
   const name = newId();
   const all = [...offered, UNKNOWN];
-  const radios = all.map((each) => h("input", { type: "radio", name, checked: each.value === value }));
+  const radios = all.map((each) =>
+    h("input", { type: "radio", name, checked: each.value === value }),
+  );
   const labels = all.map((each, place) =>
-    h(each === UNKNOWN ? "label.unknown" : "label", radios[place], h("span", each.label)),
+    h(`label${LOOKS.get(each.label) ?? ""}`, radios[place], h("span", each.label)),
   );
   const read = () => all[radios.findIndex((radio) => radio.checked)].value;
   return [h("div.segments", { role: "radiogroup" }, labels), read];
@@ -34,14 +40,17 @@ export function segments(offered, value) {
 function choice(spec, offered, value) {
   // What another system recorded stays on show, even if no model knows it.
   const held = value === null ? UNKNOWN : (chosen(spec, value) ?? { label: String(value), value });
-  const all = held === UNKNOWN || offered.some((each) => each.value === held.value)
-    ? offered
-    : [...offered, held];
+  const all =
+    held === UNKNOWN || offered.some((each) => each.value === held.value)
+      ? offered
+      : [...offered, held];
   const letters = all.reduce((sum, each) => sum + each.label.length, 0);
   if (spec.type === "item") return [...segments(all, held.value), ".item"];
   if (all.length <= 2 && letters <= ROOM_FOR_LETTERS) return [...segments(all, held.value), ""];
   const listed = [UNKNOWN, ...all];
-  const options = listed.map((each) => h("option", { selected: each.value === held.value }, each.label));
+  const options = listed.map((each) =>
+    h("option", { selected: each.value === held.value }, each.label),
+  );
   const select = h("select", options);
   return [select, () => listed[select.selectedIndex].value, ""];
 }
@@ -70,5 +79,7 @@ function hint(spec, offered) {
     const [absent, worst] = spec.reversed ? [...spec.scale].reverse() : spec.scale;
     return `${absent} is best, ${worst} is worst`;
   }
-  return spec.type === "number" && spec.range && `Trained on ${spec.range.map(rounded).join(" to ")}`;
+  return (
+    spec.type === "number" && spec.range && `Trained on ${spec.range.map(rounded).join(" to ")}`
+  );
 }

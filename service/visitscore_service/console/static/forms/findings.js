@@ -41,7 +41,10 @@ function groupCard(title, controls) {
     fill(tally, controls.length > 1 && `${given} of ${controls.length} known`);
   };
   const items = controls.every((each) => each.spec.type === "item");
-  const grid = h(items ? "div.fields.items" : "div.fields", controls.map((each) => each.element));
+  const grid = h(
+    items ? "div.fields.items" : "div.fields",
+    controls.map((each) => each.element),
+  );
   const element = card(title, [tally, items && noToTheRest(controls)], grid);
   element.addEventListener("input", recount);
   recount();
@@ -70,5 +73,11 @@ function filter(controls) {
   };
   const onkeydown = (event) => event.key === "Enter" && event.preventDefault();
   const label = `Find among ${controls.length} fields`;
-  return h("input", { type: "search", placeholder: label, "aria-label": label, oninput, onkeydown });
+  return h("input", {
+    type: "search",
+    placeholder: label,
+    "aria-label": label,
+    oninput,
+    onkeydown,
+  });
 }

@@ -2,7 +2,7 @@
 
 import { find, patientPath, Refusal } from "../api.js";
 import { fill, h } from "../dom.js";
-import { count, isNumeric, visitTime, wallClock } from "../format.js";
+import { count, isNumeric, isZoneless, visitTime, wallClock } from "../format.js";
 import { card } from "../parts.js";
 import { field } from "./form.js";
 
@@ -12,16 +12,17 @@ export function identity(patientId) {
   const patient = h("input", { ...plain, value: patientId });
   const visit = h("input", plain);
   const opened = new Date();
-  const time = h("input", { type: "datetime-local", value: wallClock(opened) });
-  const known = h("span", "Needed only to record the visit");
+  const time = h("input", { type: "datetime-local", value: wallClock(opened).slice(0, 16) });
+  const known = h("span");
 
   async function lookUp() {
     const id = patient.value.trim();
     const visits = (id && (await find(patientPath(id)))?.visits) || [];
-    if (id && id === patient.value.trim()) {
+    if (id === patient.value.trim()) {
       const last = visits.at(-1);
-      const seen = last && `${count(visits.length, "visit")}; last: ${visitTime(last, { clock: false })}`;
-      fill(known, seen ?? "A new patient: no record yet");
+      const seen =
+        last && `${count(visits.length, "visit")}; last: ${visitTime(last, { clock: false })}`;
+      fill(known, seen ?? (id ? "A new patient: no record yet" : "Needed only to record"));
       visit.placeholder = nextName(visits);
       const type = visits.some((each) => isNumeric(each.time)) ? "text" : "datetime-local";
       if (time.type !== type) Object.assign(time, { type, value: "" });
@@ -29,18 +30,22 @@ export function identity(patientId) {
     return { id, visits };
   }
 
-  function readTime() {
+  function readTime(visits) {
     if (time.type === "text") return isNumeric(time.value) ? Number(time.value) : null;
+    if (!time.value) return null;
     // The input has no seconds, without which two visits in one minute would lose their order.
-    if (time.value === wallClock(opened)) return opened.toISOString();
-    return time.value ? new Date(time.value).toISOString() : null;
+    const moment = time.value === time.defaultValue ? opened : new Date(time.value);
+    // Among times with no zone, one in UTC could be hours out of order.
+    const last = visits.findLast((each) => each.time != null);
+    return isZoneless(last?.time) ? wallClock(moment) : moment.toISOString();
   }
 
   async function read({ toRecord }) {
     const { id, visits } = await lookUp();
     const named = { patient_id: id || null, visit_id: visit.value.trim() || nextName(visits) };
-    const at = readTime();
-    if (toRecord && !id) throw new Refusal("give an id to record the visit", { field: "patient_id" });
+    const at = readTime(visits);
+    if (toRecord && !id)
+      throw new Refusal("give an id to record the visit", { field: "patient_id" });
     if (toRecord && visits.some((each) => each.visit_id === named.visit_id)) {
       const problem = "this patient already has that visit; edit it from their page";
       throw new Refusal(problem, { field: "visit_id" });

@@ -8,7 +8,11 @@ import { button, empty, heading, PAGE_SIZE, pager, region, table } from "../part
 import { link, readdress, visitLink } from "../router.js";
 import { loadStudy } from "../study.js";
 
-const SOURCES = { patient: "the patient's own entry", ehr: "from the EHR", instrument: "from an instrument" };
+const SOURCES = {
+  patient: "the patient's own entry",
+  ehr: "from the EHR",
+  instrument: "from an instrument",
+};
 
 const dayOf = (moment) => wallClock(moment).slice(0, 10);
 const noon = (day) => new Date(`${day}T12:00`);

@@ -14,7 +14,7 @@ export async function inboxPage(parameters) {
   const patient = ({ patient_id: id }) => h("a.row-link", { href: link("patient", { id }) }, id);
   const columns = [
     ["Patient", patient],
-    ["From", (message) => [sender(message), sub(when(message.at))]],
+    ["From", (message) => [sender(message), sub(h("span.whole", when(message.at)))]],
     ["Message", (message) => h("p.prose", message.text)],
   ];
   return [

@@ -18,10 +18,10 @@ const HEADLINES = [
   ["auc", "AUC", decimal, "0.5 is chance, 1 is perfect"],
   ["brier", "Brier score", (x) => x.toFixed(3), "Lower is better"],
   ["calibration_error", "Calibration error", (x) => x.toFixed(3), "Predicted against observed"],
-  ["accuracy", "Accuracy", share, "Against the recorded label"],
+  ["accuracy", "Accuracy", share, "Against the known label"],
   ["stability", "Stability", decimal, "Agreement between refits"],
   ["reliability", "Reliability", decimal, "Cronbach's alpha"],
-  ["class_agreement", "Same class", share, "When refitted without the patient"],
+  ["class_agreement", "Same class", share, "With the patient left out"],
   ["abstained", "Not scored", (x) => `${(x * 100).toFixed(1)}%`, "Share of visits"],
 ];
 
@@ -33,7 +33,7 @@ const ACCOUNTS = {
     ]),
   severity: (_, { summary }) => [
     ["Patients in each class, mildest first", summary.class_shares.map(share).join(", ")],
-    ["Burden at which a class begins", summary.cuts?.map(share).join(", ")],
+    ["Burdens at which the class rises", summary.cuts?.map(share).join(", ")],
   ],
   cure: (_, { summary }) => [
     ["Probability of", subject(summary)],
@@ -50,12 +50,16 @@ export async function modelsPage() {
   const notice = ({ model, problem }) => caution(model && `${model}: `, sentence(problem));
   const shadows = study.shadow.map((model) => `${model.name} version ${model.version}`);
   return [
-    heading("Models in service", "The figures are from patients left out of each fit."),
+    heading("Models in service", "As measured when each was trained. Ranges are 95% intervals."),
     study.notices.map(notice),
     !study.models.length && empty("No model is in service yet."),
-    study.models.map((model) => modelCard(study, model)),
+    h(
+      "div.answers.models",
+      study.models.map((model) => modelCard(study, model)),
+    ),
     usesJournal() && card("On recorded outcomes", exportButton(), region(liveMetrics)),
-    shadows.length > 0 && h("p.hint", `On trial, with answers shown to nobody: ${shadows.join(", ")}.`),
+    shadows.length > 0 &&
+      h("p.hint", `On trial, with answers shown to nobody: ${shadows.join(", ")}.`),
   ];
 }
 
@@ -63,7 +67,11 @@ function headlines(metrics) {
   const tile = ([name, label, format, meaning]) => {
     const [low, high] = [metrics[`${name}_low`], metrics[`${name}_high`]];
     const span = low != null && high != null && h("small", `${format(low)} to ${format(high)}`);
-    return h("div", h("dt", label), h("dd", h("p.headline", format(metrics[name]), span), sub(meaning)));
+    return h(
+      "div",
+      h("dt", label),
+      h("dd", h("p.headline", format(metrics[name]), span), sub(meaning)),
+    );
   };
   return h("dl.tiles", HEADLINES.filter(([name]) => metrics[name] != null).map(tile));
 }
@@ -74,18 +82,21 @@ function modelCard(study, model) {
     `Only for ${study.label(name)}`,
     allowed.join(" or "),
   ]);
-  const metrics = Object.entries(model.metrics).map(([name, x]) => [name, x == null ? "–" : rounded(x)]);
+  const metrics = Object.entries(model.metrics).map(([name, x]) => [
+    name,
+    x == null ? "–" : rounded(x),
+  ]);
   const columns = [
-    ["Field", (field) => study.label(field.name)],
-    ["Name in the API", (field) => h("code", field.name)],
+    ["Field", (field) => [study.label(field.name), sub(h("code", field.name))]],
     ["Takes", (field) => takes({ ...study.field(field.name), ...field })],
   ];
   return card(
     KINDS.get(model.kind),
-    `${model.name} · version ${model.version} · ${model.method}`,
+    `${model.name} · version ${model.version}`,
     atChance(model),
     headlines(model.metrics),
     facts([
+      ["Method", model.method],
       ["Trained on", `${count(visits, "visit")} of ${count(patients, "patient")}`],
       ...conditions,
       ...ACCOUNTS[model.kind](study, model),

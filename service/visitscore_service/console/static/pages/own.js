@@ -15,7 +15,8 @@ import { go, link } from "../router.js";
 import { me } from "../session.js";
 import { loadStudy } from "../study.js";
 
-const NOT_URGENT = "This is not read at all hours. In an emergency, call your emergency number.";
+const NOT_URGENT =
+  "The clinic might not read this at once. In an emergency, call your emergency number.";
 
 /** Clusters and probabilities need a clinician's explanation, so only the burden is shown. */
 export async function ownRecordPage({ sent }) {
@@ -27,7 +28,10 @@ export async function ownRecordPage({ sent }) {
       [badge({ number: place + 1, current: visit === latest }), visitTime(visit, { clock: false })],
       visit.source === "patient" ? "Your own answers" : visit.recorded_by,
       facts([
-        ["Symptom burden", isScored(visit.severity) && `Class ${visit.severity.class}`],
+        [
+          "Symptom burden",
+          isScored(visit.severity) && `Class ${visit.severity.class} of ${visit.severity.classes}`,
+        ],
         ["Treatment", visit.outcome?.treatment],
       ]),
       recordedValues(study, visit, { notes: true }),
@@ -36,7 +40,11 @@ export async function ownRecordPage({ sent }) {
   return [
     heading("My record", "Ask your clinician about anything that is unclear."),
     sent && h("p.card.status", { role: "status" }, "Thank you. Your answers are recorded."),
-    h("div.beside", h("div.stack", listed), latest && answerCard(study, "severity", latest, visits)),
+    h(
+      "div.beside.narrow-first",
+      latest && answerCard(study, "severity", latest, visits),
+      h("div.stack", listed),
+    ),
   ];
 }
 

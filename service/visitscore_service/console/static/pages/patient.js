@@ -33,12 +33,17 @@ export async function patientPage({ id = "", visit: visitId }) {
     return [heading(`Patient ${id}`, "No visits", newVisit), messages(), removal];
   }
 
-  const edit = h("a.button", { href: link("score", { id, visit: visit.visit_id }) }, "Edit findings");
+  const edit = h(
+    "a.button",
+    { href: link("score", { id, visit: visit.visit_id }) },
+    "Edit findings",
+  );
   const about = `${visitName(visit)} · ${visitTime(visit)} · recorded by ${visit.recorded_by}`;
   const values = recordedValues(study, visit);
   const unread = visit.ignored?.length > 0 && `No model reads: ${visit.ignored.join(", ")}.`;
   return [
-    heading(`Patient ${id}`, about, edit, newVisit),
+    // Pinned, so that whoever writes far down the page still sees whose it is.
+    h("div.pinned", heading(`Patient ${id}`, about, edit, newVisit)),
     visitId && !asked && caution(`There is no visit ${visitId}. This is the latest one.`),
     strip(visits, visit),
     h("div.answers", answerCards(study, visit, visits)),
@@ -48,11 +53,10 @@ export async function patientPage({ id = "", visit: visitId }) {
         "div.stack",
         noteCards(study, visit),
         values && h("div.card", values, unread && h("p.hint", unread)),
-        messages(),
+        similarCard(study, visit),
       ),
-      h("div.stack", outcomeCard(study, visit), caseCard(visit)),
+      h("div.stack", outcomeCard(study, visit), caseCard(visit), messages()),
     ),
-    similarCard(study, visit),
     h("div.actions.closing", removalButtons(visit)),
   ];
 }
@@ -62,7 +66,8 @@ export const visitName = (visit) => (visit.source === "patient" ? "Own entry" : 
 function strip(visits, shown) {
   const links = visits.map((visit, place) => {
     const current = visit === shown;
-    const level = visit.severity && h("span.level", brief("severity", { severity: visit.severity }));
+    const level =
+      visit.severity && h("span.level", brief("severity", { severity: visit.severity }));
     return h(
       "a",
       { id: `visit-${place}`, href: visitLink(visit), "aria-current": current && "true" },

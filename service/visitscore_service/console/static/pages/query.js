@@ -3,7 +3,7 @@
 import { answerColumns, isScored, truths, yesOrNo } from "../answers/brief.js";
 import { call, Refusal } from "../api.js";
 import { fill, h } from "../dom.js";
-import { count, sentence, share } from "../format.js";
+import { count, share } from "../format.js";
 import { control } from "../forms/controls.js";
 import { field, form, submit } from "../forms/form.js";
 import { button, card, caution, empty, facts, failure, table } from "../parts.js";
@@ -31,11 +31,18 @@ export async function queryPage() {
     fill(asking, next ? question(open, next) : empty("Every finding has been asked for."));
     fill(given, givenList(study, observations, retry));
     fill(fitting, matches(study, found));
-    asking.querySelector(".answer :is(input:checked, input:not([type=radio]), select, textarea)")?.focus();
+    asking
+      .querySelector(".answer :is(input:checked, input:not([type=radio]), select, textarea)")
+      ?.focus();
   }
 
   function retry(wanted) {
-    search(wanted).catch((error) => fill(fitting, failure(error, () => retry(wanted))));
+    search(wanted).catch((error) =>
+      fill(
+        fitting,
+        failure(error, () => retry(wanted)),
+      ),
+    );
   }
 
   function question(open, first) {
@@ -54,7 +61,7 @@ export async function queryPage() {
       }
       return search({ ...observations, [asked.spec.name]: value });
     }
-    const hint = "The suggested one tells most. You may choose another.";
+    const hint = "The suggestion tells most; you may pick another.";
     return form(add, {
       fields: [field({ name: "", label: "Finding", hint }, which), place],
       actions: [submit("Add"), submit("Not known", "", SKIP)],
@@ -98,9 +105,11 @@ function matches(study, { similar, searched, result }) {
         ...truths(study).map(([name, label]) => [label, yesOrNo(visit.outcome?.[name])]),
       ]),
     );
-  const none = searched ? "Add a finding to see the cases that fit." : "There is no expert case yet.";
+  const none = searched
+    ? "Add a finding to see the cases that fit."
+    : "There is no expert case yet.";
   return [
-    [...warnings].map((warning) => caution(sentence(study.worded(warning)))),
+    study.worded(warnings).map((warning) => caution(warning)),
     answers.some(isScored) && card("Scores so far", null, table(answerColumns(study), [result])),
     card(
       "Cases that fit",

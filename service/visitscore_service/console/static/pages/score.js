@@ -3,7 +3,7 @@
 import { answerCards } from "../answers/cards.js";
 import { call, get, patientPath, Refusal, visitPath } from "../api.js";
 import { fill, h } from "../dom.js";
-import { isNumeric, visitTime } from "../format.js";
+import { isNumeric, isZoneless, visitTime } from "../format.js";
 import { findings } from "../forms/findings.js";
 import { form, submit } from "../forms/form.js";
 import { identity } from "../forms/identity.js";
@@ -13,6 +13,7 @@ import { usesJournal } from "../session.js";
 import { loadStudy } from "../study.js";
 
 const RECORD = "record";
+const PREVIOUS_VISITS = 200;
 
 export async function scorePage({ id, visit: visitId }) {
   const amending = usesJournal() && id && visitId;
@@ -85,17 +86,24 @@ async function context(study, who, recorded) {
     ? await who.read({ toRecord: false })
     : { visit: recorded, ...(await get(patientPath(recorded.patient_id))) };
   const earlier = recorded
-    ? visits.slice(0, visits.findIndex((each) => each.visit_id === visit.visit_id))
+    ? visits.slice(
+        0,
+        visits.findIndex((each) => each.visit_id === visit.visit_id),
+      )
     : visits.filter((each) => instant(each) <= instant(visit));
-  const previous = earlier.map(({ visit_id, time, observations }) => ({ visit_id, time, observations }));
+  const previous = earlier.slice(-PREVIOUS_VISITS).map(({ visit_id, time, observations }) => ({
+    visit_id,
+    time,
+    observations,
+  }));
   const { patient_id, visit_id, time } = visit;
   const looksBack = study.models.some((model) => model.reads_history);
   return { patient_id, visit_id, time, ...(looksBack && { previous }) };
 }
 
-/** As the service orders times: with no zone, a time counts as UTC. */
+/** A visit's time as the service orders it. */
 function instant({ time, recorded_at }) {
   if (isNumeric(time)) return Number(time);
   const text = time ?? recorded_at;
-  return Date.parse(/[T ][\d:.]+$/.test(text) ? `${text}Z` : text) / 1000;
+  return Date.parse(isZoneless(text) && text.includes(":") ? `${text}Z` : text) / 1000;
 }

@@ -22,7 +22,7 @@ export function standing({ approvals = [], expert }) {
 }
 
 export function caseCard(visit) {
-  const path = `${visitPath(visit)}/case`;
+  const path = () => `${visitPath(visit)}/case`;
   const [body, tag] = [h("div"), h("span")];
   let held = visit.case;
 
@@ -47,7 +47,7 @@ export function caseCard(visit) {
     async function approve() {
       const before = held.approvals?.length;
       try {
-        held = await call("POST", `${path}/approvals`, { revision: held.revision });
+        held = await call("POST", `${path()}/approvals`, { revision: held.revision });
       } catch (error) {
         if (error.status !== 409) throw error;
         // The case covers the visit's findings too, so the whole page is out of date.
@@ -59,7 +59,11 @@ export function caseCard(visit) {
     refresh();
     return form(approve, {
       fields: text,
-      actions: [submit("Approve", ""), button("Edit", edit, ".quiet"), button("Withdraw", withdraw, ".quiet")],
+      actions: [
+        submit("Approve", ""),
+        button("Edit", edit, ".quiet"),
+        button("Withdraw", withdraw, ".quiet"),
+      ],
     });
   }
 
@@ -67,7 +71,7 @@ export function caseCard(visit) {
     const diagnosis = h("input", { required: true, value: held?.diagnosis });
     const advice = h("textarea", { required: true, rows: 4 }, held?.advice);
     async function save() {
-      held = await call("PUT", path, { diagnosis: diagnosis.value, advice: advice.value });
+      held = await call("PUT", path(), { diagnosis: diagnosis.value, advice: advice.value });
       show(reading());
     }
     const hint = held?.approvals?.length > 0 && "A change clears the approvals.";
@@ -85,7 +89,7 @@ export function caseCard(visit) {
       text: "Its diagnosis, advice and approvals are removed. The visit stays.",
       action: "Withdraw the case",
       danger: true,
-      act: () => call("DELETE", path),
+      act: () => call("DELETE", path()),
     });
     if (!withdrawn) return;
     held = null;

@@ -21,7 +21,8 @@ export function noteCards(study, visit) {
     .filter((field) => field.type === "text")
     .map((field) => study.entry(visit.observations, field.name))
     .filter(([, text]) => typeof text === "string" && text.trim());
-  const found = notes.length > 0 && get(`${visitPath(visit)}/findings`);
+  const find = async () => get(`${visitPath(visit)}/findings`);
+  const found = notes.length > 0 && find();
   return notes.map(([name, text]) => {
     const body = h("div.stack", h("p.note", text));
     found.then(
@@ -54,6 +55,9 @@ function marked(text, mentions) {
   });
   return [
     h("p.note", pieces, piece(at)),
-    mentions.length > 0 && [facts(lists), h("p.hint", "Marked by rules, which can miss or misread.")],
+    mentions.length > 0 && [
+      facts(lists),
+      h("p.hint", "Marked by rules, which can miss or misread."),
+    ],
   ];
 }

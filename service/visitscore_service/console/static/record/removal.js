@@ -39,5 +39,8 @@ export function removalButtons(visit) {
     }).then(then(link("visits")));
   }
 
-  return [button("Remove this visit", remove, ".quiet"), button("Erase patient", erase, ".quiet.danger")];
+  return [
+    button("Remove this visit", remove, ".quiet"),
+    button("Erase patient", erase, ".quiet.danger"),
+  ];
 }

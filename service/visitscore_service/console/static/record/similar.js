@@ -11,7 +11,8 @@ import { caseText, standing } from "./case.js";
 export function similarCard(study, visit) {
   const load = async () => {
     const { similar, searched } = await get(`${visitPath(visit)}/similar`);
-    if (!similar.length) return empty("No other patient with a treatment or outcome is comparable.");
+    if (!similar.length)
+      return empty("No other patient with a treatment or outcome is comparable.");
     const among = `The nearest of ${count(searched, "visit")} with a treatment or an outcome.`;
     const caveat = "They show what happened to others, not what a treatment would do here.";
     return [similarTable(study, similar), h("p.hint", `${among} ${caveat}`)];
@@ -22,7 +23,7 @@ export function similarCard(study, visit) {
 function similarTable(study, similar) {
   const patient = ({ visit }) => [
     h("a", { href: visitLink(visit) }, visit.patient_id),
-    sub(visitTime(visit, { clock: false })),
+    sub(h("span.whole", visitTime(visit, { clock: false }))),
   ];
   const diagnosis = ({ visit }) =>
     visit.case?.expert
@@ -32,10 +33,16 @@ function similarTable(study, similar) {
     [
       ["Patient", patient],
       ["Similarity", (row) => share(row.similarity)],
-      study.model("severity") && ["Symptom burden", ({ visit }) => brief("severity", visit)],
+      study.model("severity") && [
+        "Symptom burden",
+        ({ visit }) => brief("severity", { severity: visit.severity }),
+      ],
       ["Diagnosis", diagnosis],
       ["Treatment", ({ visit }) => visit.outcome?.treatment ?? "–"],
-      ...truths(study).map(([name, label]) => [label, ({ visit }) => yesOrNo(visit.outcome?.[name])]),
+      ...truths(study).map(([name, label]) => [
+        ["Outcome", sub(label)],
+        ({ visit }) => yesOrNo(visit.outcome?.[name]),
+      ]),
     ],
     similar,
   );

@@ -1,0 +1,131 @@
+"""A real Chromium, and a second study that is as unlike the demo as a study can be."""
+
+import csv
+import random
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from tests.journals import Ward
+from tests.servers import Server
+from tests.service.console.driver import Console
+
+from visitscore_contracts.folder import Release, write_releases
+from visitscore_trainer.simulation import simulate_clinic
+from visitscore_trainer.study import read_study
+from visitscore_trainer.training import train_model
+
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-first-run",
+]
+PATIENCE_MS = 30_000
+
+WIDE_STUDY = """
+name = "wide"
+data = { file = "visits.csv", patient = "patient_id", visit = "visit" }
+cluster = { text = ["note"], clusters = 2, method = "tfidf", history = "cumulative" }
+screen = { text = ["note"], label = "diagnosis", positive = "parkinson", method = "tfidf-linear" }
+fields.lab000 = { label = "<b>First</b> result" }
+
+[severity]
+items = ["pain", "worry", "calm", "falls"]
+scale = [1, 4]
+scales = { falls = [1, 0] }
+reversed = ["calm"]
+vouched = ["*"]
+epochs = 10
+
+[cure]
+outcome = "remitted"
+cured = 1
+attributes = ["psychosis_score", "lab*"]
+applies_to = { site = ["north"] }
+"""
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    """Playwright runs an event loop in this thread, which must not outlast these tests."""
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=OFFLINE)
+
+
+@pytest.fixture
+def open_console(browser):
+    """`open_console(server, "score")` is a `Console`. No test may make it misbehave."""
+    consoles = []
+    with ExitStack() as stack:
+
+        def start(server, address="", name="Dr Osei", **options):
+            context = stack.enter_context(browser.new_context(locale="en-GB", **options))
+            context.set_default_timeout(PATIENCE_MS)
+            consoles.append(console := Console(context.new_page(), server.url))
+            console.go(address)
+            if name:
+                console.give_name(name)
+            return console
+
+        yield start
+    for console in consoles:
+        assert console.faults == []
+        assert all(request.url.startswith(console.url + "/") for request in console.requests)
+
+
+@pytest.fixture(scope="session")
+def recording_server(clinic_models, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("console")
+    options = ["--journal", f"sqlite:///{folder / 'journal.db'}", "--banner", "<b>Simulated</b>"]
+    with Server(folder, "--models", clinic_models, *options) as server:
+        yield server.ready()
+
+
+@pytest.fixture
+def clinic(recording_server):
+    """Tests share its journal, so each names its own patients."""
+    return Ward(recording_server)
+
+
+@pytest.fixture(scope="session")
+def wide_rows():
+    draw = random.Random(0)
+
+    def widen(row):
+        burden = sum(value or 0 for name, value in row.items() if name.startswith("nms")) / 25
+
+        def answer():
+            return min(4, max(1, round(draw.gauss(1 + 4 * burden, 0.6))))
+
+        items = {"pain": answer(), "worry": answer(), "calm": 5 - answer()}
+        labs = {f"lab{number:03}": round(draw.gauss(10, 2), 1) for number in range(299)}
+        return row | items | labs | {"falls": int(answer() < 3), "site": "north"}
+
+    return [widen(row) for row in simulate_clinic(80, seed=2) if row["diagnosis"] != "depression"]
+
+
+@pytest.fixture(scope="session")
+def wide_models(wide_rows, tmp_path_factory):
+    """All four kinds: two clusters that read history, a Likert scale, and 300 attributes."""
+    folder = tmp_path_factory.mktemp("wide")
+    with (folder / "visits.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, wide_rows[0])
+        writer.writeheader()
+        writer.writerows(wide_rows)
+    (folder / "study.toml").write_text(WIDE_STUDY)
+    study = read_study(folder / "study.toml")
+    releases = [Release(train_model(study, kind).package, "1") for kind in study.models]
+    write_releases(folder / "models", releases)
+    return folder / "models"
+
+
+@pytest.fixture(scope="session")
+def wide(wide_models, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("console")
+    journal = f"sqlite:///{folder / 'journal.db'}"
+    with Server(folder, "--models", wide_models, "--journal", journal) as server:
+        yield Ward(server.ready())

@@ -1,0 +1,72 @@
+"""The console as a user works it: by what its labels and buttons say."""
+
+from urllib.parse import urlencode
+
+from playwright.sync_api import expect
+
+
+def percent(share):
+    return f"{int(share * 100 + 0.5)}%"
+
+
+class Console:
+    def __init__(self, page, url):
+        self.page, self.url = page, url
+        self.faults, self.requests = [], []
+        page.on("pageerror", lambda error: self.faults.append(error.stack))
+        page.on("console", self._note)
+        page.on("request", lambda request: self.requests.append(request))
+
+    def _note(self, message):
+        # The browser logs each refused request, and a breach of the page's policy, as an error.
+        if message.type == "error" and "Failed to load resource" not in message.text:
+            self.faults.append(message.text)
+
+    def go(self, address, **parameters):
+        query = f"?{urlencode(parameters)}" if parameters else ""
+        self.page.goto(f"{self.url}/#/{address}{query}")
+
+    def visit(self, visit):
+        self.go("patient", id=visit["patient_id"], visit=visit["visit_id"])
+        expect(self.title).to_have_text(f"Patient {visit['patient_id']}")
+
+    @property
+    def title(self):
+        return self.page.locator("h1")
+
+    @property
+    def menu(self):
+        return self.page.locator("#top nav a")
+
+    def card(self, title):
+        return self.page.get_by_role("region", name=title, exact=True)
+
+    def control(self, label):
+        return self.page.get_by_label(label, exact=True)
+
+    def choose(self, label, answer):
+        self.control(label).get_by_label(answer, exact=True).check()
+
+    def press(self, label):
+        self.page.get_by_role("button", name=label, exact=True).click()
+
+    def follow(self, label):
+        self.page.get_by_role("link", name=label, exact=True).click()
+
+    def sees(self, text):
+        expect(self.page.get_by_text(text).first).to_be_visible()
+
+    def give_name(self, name):
+        self.control("Your name").fill(name)
+        self.press("Continue")
+        expect(self.page.locator(".who")).to_have_text(name)
+
+    def sign_in(self, secret):
+        self.control("API key or token").fill(secret)
+        self.press("Sign in")
+
+    def score(self):
+        """Presses Score, and returns what was sent and what the service answered."""
+        with self.page.expect_response("**/v1/score") as caught:
+            self.press("Score")
+        return caught.value.request.post_data_json, caught.value.json()

@@ -1,0 +1,74 @@
+"""Studies that are not the demo."""
+
+from playwright.sync_api import expect
+from tests.service.console.driver import percent
+
+from visitscore_contracts.folder import Release, write_releases
+
+
+def test_the_form_follows_the_studys_scales_and_population(open_console, wide):
+    console = open_console(wide.server, "score")
+    console.choose("Falls", "Yes")
+    console.choose("Calm", "2")
+    expect(console.control("Calm")).to_have_accessible_description("4 is best, 1 is worst")
+    console.choose("Site", "Other")
+    console.control("Find among 306 fields").fill("lab298")
+    expect(console.page.locator(".field[data-field^=observations]:visible")).to_have_count(1)
+    console.control("Lab298").fill("9.5")
+    sent, _ = console.score()
+    assert sent["observations"] == {"falls": 0, "calm": 2, "site": "other", "lab298": 9.5}
+    expect(console.card("Cure probability")).to_contain_text("Does not apply")
+
+    console.control("Find among 306 fields").fill("first")
+    console.control("<b>First</b> result").fill("high")
+    console.control("Find among 306 fields").fill("site")
+    console.choose("Site", "North")
+    console.score()
+    expect(console.control("<b>First</b> result")).to_be_focused()
+
+
+def test_scoring_reads_the_history_that_recording_does(open_console, wide, wide_rows):
+    notes = {row["diagnosis"]: row["note"] for row in wide_rows}
+    first = {"patient_id": "two", "visit_id": "V1", "time": 0}
+    wide.put(first, observations={"note": notes["parkinson"]})
+    console = open_console(wide.server, "score?id=two")
+    console.sees("1 visit; last: Time 0")
+    console.control("Time").fill("6")
+    console.control("Note").fill(notes["schizophrenia"])
+    sent, result = console.score()
+    assert [visit["visit_id"] for visit in sent["previous"]] == ["V1"]
+    console.press("Score and record")
+
+    markers = console.card("Cluster").locator(".marker circle")
+    expect(markers).to_have_count(2)
+    before, after = wide.history("two")
+    assert (after["time"], after["cluster"]) == (6, result["cluster"])
+    left, right = (float(marker.get_attribute("cx")) for marker in markers.all())
+    moved = after["cluster"]["memberships"][1] - before["cluster"]["memberships"][1]
+    assert (right - left) * moved > 0
+    expect(console.card("Screening")).to_contain_text("Probability of Diagnosis: parkinson")
+    expect(console.card("Screening")).to_contain_text(percent(after["screen"]["probability"]))
+    console.follow("Models")
+    expect(console.page.locator(".models h2")).to_have_count(4)
+
+
+def test_one_model_and_no_journal_leave_scoring_and_models(
+    open_console, serve, clinic_trainings, tmp_path
+):
+    write_releases(tmp_path / "models", [Release(clinic_trainings["severity"].package, "3")])
+    console = open_console(server := serve("--models", tmp_path / "models"))
+    expect(console.menu).to_have_text(["Score a visit", "Models"])
+    expect(console.page.locator("[type=submit]")).to_have_text(["Score"])
+    console.press("Answer No to the rest")
+    console.score()
+    expect(console.card("Scores").locator(".headline")).to_contain_text(["Class 1 of 4"])
+    console.follow("Models")
+    console.sees("demo-severity · version 3")
+
+    server.kill()
+    console.follow("Score a visit")
+    console.sees("The service did not answer")
+    server.start()
+    server.ready()
+    console.press("Try again")
+    expect(console.title).to_have_text("Score a visit")
