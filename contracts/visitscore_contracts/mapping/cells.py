@@ -74,17 +74,24 @@ class CellReader:
             if units and not conversion("", units[0]):
                 doubts.append("the mapping states no unit, so the result was taken as it came")
             return quantity.number if self._plain else self.read(quantity.number, doubts)
-        factors = self._mapping.units
-        for unit in units or ("",):
-            # The study's own word on a spelling comes before UCUM's.
-            bridges = [(unit, factors[unit])] if unit in factors else [(own, 1), *factors.items()]
-            for bridge, factor in bridges:
-                if (bridge or not unit) and (found := conversion(unit, bridge)):
-                    number = found.apply(quantity.number, factor)
-                    return number if math.isfinite(number) else _NOT_A_NUMBER
-        if not units:
+        converted = [self._convert(quantity.number, unit, own) for unit in units or ("",)]
+        numbers = [number for number in converted if number is not None]
+        if not numbers and not units:
             return Unusable(f"the result has no unit, where {own} is expected")
-        return Unusable(f"the result's unit cannot be converted to {own}")
+        if not numbers:
+            return Unusable(f"the result's unit cannot be converted to {own}")
+        if not math.isclose(numbers[0], numbers[-1], rel_tol=0.01):
+            return Unusable("the result states two different units")
+        return numbers[0] if math.isfinite(numbers[0]) else _NOT_A_NUMBER
+
+    def _convert(self, number: float, unit: str, own: str) -> float | None:
+        factors = self._mapping.units
+        # The study's own word on a spelling comes before UCUM's.
+        bridges = [(unit, factors[unit])] if unit in factors else [(own, 1), *factors.items()]
+        for bridge, factor in bridges:
+            if (bridge or not unit) and (found := conversion(unit, bridge)):
+                return found.apply(number, factor)
+        return None
 
     def _words(self, text: str, doubts: list[str]) -> Value | Unusable:
         if is_blank(text):

@@ -105,7 +105,7 @@ def _conversion(sent: str, wanted: str) -> Conversion | None:
     try:
         one, other = _measure(sent), _measure(wanted)
         # No unit at all is a plain count, and nothing else: 0.4 may well be 0.4%.
-        if _dimension(one) != _dimension(other) or (not sent and other != (1, ())):
+        if _dimension(one) != _dimension(other) or (not sent and other != _measure("1")):
             return None
         return Conversion(float(one.size / other.size))
     except (ValueError, OverflowError):

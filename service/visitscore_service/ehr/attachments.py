@@ -13,6 +13,7 @@ _FORMS = {
     "plain": "plain",
     "markdown": "plain",
     "text": "plain",
+    "txt": "plain",
     "": "plain",
     "html": "html",
     "xhtml": "html",

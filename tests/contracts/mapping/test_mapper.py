@@ -74,6 +74,7 @@ def test_with_no_encounter_the_newest_entry_of_any_code_is_the_visit():
         ("haemolysed", "not a number"),
         (Quantity(320, ("mg/dL",)), "cannot be converted to mmol/L"),
         (Quantity(139, ("mEq/L",)), "cannot be converted to mmol/L"),
+        (Quantity(139, ("mmol/L", "umol/L")), "two different units"),
         (Quantity(139, ()), "has no unit"),
         (False, "yes and no"),
         (Coded((read_code("L", "140"),)), "not among"),

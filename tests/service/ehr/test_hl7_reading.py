@@ -31,6 +31,7 @@ def line(text, **more):
         [obx(150), obx("", f11="D")],
         [obx(150, time="202603011001")],
         [obx(150, time="202603011501+0000")],
+        [segment("OBR", f3="a"), obx(150), segment("OBR", f3="a"), obx(150, f11="W")],
         [segment("OBR", f25="X"), obx(150)],
         [segment("ORC", f1="CA"), segment("OBR", f1=2), obx(150)],
         [segment("SPM", f1=1), obx(150)],
@@ -166,6 +167,12 @@ def test_a_cancelled_document_does_not_count():
 )
 def test_diagnoses_are_the_problem_list(segments, value):
     assert read(DIABETES, *segments, kind="ADT^A08")[0] == value
+
+
+def test_an_adt_with_no_admission_time_is_dated_by_its_event():
+    old = segment("DG1", f3="E11.9^^I10", f5="20040101")
+    body = message(segment("EVN", f2="20260302"), PID, old, kind="ADT^A08")
+    assert read_body({"source": "patient.age"}, body) == (66, "")
 
 
 def test_the_patients_id_is_the_record_number():

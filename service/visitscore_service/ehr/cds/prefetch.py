@@ -89,7 +89,7 @@ class Prefetch:
         record = Record()
         for part in self._parts.values():
             record.extend(part)
-        needed = {key: part for key in self._templates if (part := self._parts.get(key.lower()))}
+        needed = {key: got for key in self._templates if (got := self._parts.get(key.lower()))}
         record.next_pages = [page for part in needed.values() for page in part.next_pages]
         whole = {k for k in LISTS if KEYS[k] in needed and not needed[KEYS[k]].next_pages}
         named = self.request.context.encounter_id
@@ -135,9 +135,9 @@ async def read_hook(call: Call, settings: Settings, scorer: Scorer, hook: str) -
 async def _fetch_part(server: Server, address: str) -> Record | None:
     part = Record()
     with suppress(BadRequestError):
-        got = await server.get(address)
-        if got and await in_thread(part.add, got.content) and not part.failed:
-            return part
+        if got := await server.get(address):
+            resource = await in_thread(part.add, got.content)
+            return part if resource and not part.failed else None
     return None
 
 

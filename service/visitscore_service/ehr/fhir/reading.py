@@ -217,7 +217,7 @@ class ChartReader:
                 continue
             if each.intent in ("proposal", "option"):
                 continue
-            reference = each.medication_reference and each.medication_reference.reference
+            reference = each.medication_reference.reference if each.medication_reference else None
             drug = self._record.find(Medication, reference, each)
             named = codes(drug.code if drug else each.medication_codeable_concept)
             if not named:

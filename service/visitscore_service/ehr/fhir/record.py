@@ -129,7 +129,7 @@ def target(reference: str) -> str:
 
 def is_about_a_patient(resource: Resource) -> bool:
     reference = (resource.subject and resource.subject.reference) or ""
-    return reference.startswith("Patient/") or _NOT_PATIENTS.isdisjoint(reference.split("/")[:-1])
+    return _NOT_PATIENTS.isdisjoint(reference.partition("/_history/")[0].split("/")[-2:-1])
 
 
 def _version(resource: Resource) -> tuple[float, int]:

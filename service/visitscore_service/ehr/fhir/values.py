@@ -61,7 +61,9 @@ def _quantity(amount: Amount) -> Content | None:
     if number is None:
         return Unusable("valueQuantity.value must be a number", malformed=True)
     code = amount.code if amount.system in (UCUM, None) or not amount.unit else None
-    return Quantity(number, tuple(filter(None, (code, amount.unit))))
+    return Quantity(
+        number, tuple(filter(None, (code, amount.unit if amount.unit != code else None)))
+    )
 
 
 def _is_off_scale(holder: Valued) -> bool:

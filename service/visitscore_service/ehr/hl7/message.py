@@ -32,7 +32,7 @@ Segment: TypeAlias = list[str]
 """Its fields as sent, numbered as in the standard, with an empty one for each that it lacks."""
 
 _READ = {"MSH": 18, "PID": 8, "PV1": 45, "ORC": 5, "OBR": 25, "OBX": 14, "SPM": 17, "TXA": 19}
-_READ |= {"DG1": 21, "PRB": 16, "DSC": 0}
+_READ |= {"DG1": 21, "PRB": 16, "EVN": 6, "DSC": 0}
 """The segments that are read, and the last field that is read of each."""
 
 NO_SEGMENT: Segment = [""] * (max(_READ.values()) + 1)
@@ -49,7 +49,7 @@ class Message:
         if not given or any(each.isalnum() or each.isspace() for each in given):
             raise InvalidVisitError("MSH-2", "must hold the encoding characters")
         self.delimiters = field + given + "\ud800\ud801\ud802"[len(given) - 1 :]
-        _, self.component, self.repeat, self.escape, self.subcomponent = self.delimiters
+        _, self.component, self.repeat, self.escape, self.subcomponent = list(self.delimiters)
         self.segments: list[Segment] = []
         self.by_name: dict[str, list[Segment]] = {name: [] for name in _READ}
         for line in _lines(text, field):

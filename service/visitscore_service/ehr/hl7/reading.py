@@ -20,6 +20,7 @@ _IN_HOSPITAL = {"I", "E", "B", "R"}
 # Table 0085. The rest are pending, not asked, not obtained, deleted or wrong.
 _STANDINGS = dict.fromkeys(("F", "U", "V", "B", ""), Standing.FINAL)
 _STANDINGS |= dict.fromkeys("PRS", Standing.PRELIMINARY) | dict.fromkeys("CA", Standing.CORRECTED)
+_WITHDRAWING = ("D", "W")
 _CANCELLED_ORDERS = {"CA", "OC", "CR"}
 _DOCUMENTS = ("TX", "FT", "ED", "RP")
 _NOT_HELD = {"resolved", "inactive", "remission", "refuted", "ruled out", "cancelled", "canceled"}
@@ -34,6 +35,8 @@ class _Order(Struct):
     specimen: Segment = field(default_factory=lambda: NO_SEGMENT)
     cancelled: bool = False
     results: list[Segment] = []
+    standing: list[tuple[Segment, Standing]] = []
+    """The results that count."""
 
 
 class ChartReader:
@@ -53,10 +56,12 @@ class ChartReader:
         chart.sex = SEXES.get(message.first(patient, 8).lower())
         chart.born = self._time(patient, 7)
         chart.stay = self._stay()
-        for order in self._orders():
+        orders = self._orders()
+        self._set_standings(orders)
+        for order in orders:
             chart.entries += self._results(order, chart.stay)
         for obx in self._by_name["OBX"]:
-            if obx[11].strip().upper() in ("D", "W"):
+            if obx[11].strip().upper() in _WITHDRAWING:
                 chart.withdrawn += codes(message, obx[3])
         chart.entries += self._problems()
         if self._by_name["DG1"] or self._by_name["PRB"]:
@@ -95,6 +100,11 @@ class ChartReader:
         start, end = self._time(visit, 44), self._time(visit, 45)
         if isinstance(start, Unusable) or isinstance(end, Unusable):
             raise InvalidVisitError("PV1", "PV1-44 and PV1-45 must be times, as YYYYMMDDHHMM")
+        if self._type == "ADT" and not start and not end:
+            # Else an old diagnosis, as the newest entry, would date the visit and the age.
+            event = self._message.segment("EVN")
+            times = self._time(event, 6), self._time(event, 2), self._time(self._message.header, 7)
+            start = next((time for time in times if isinstance(time, When)), None)
         ongoing = first(visit, 2).upper()[:1] in _IN_HOSPITAL
         return Stay(first(visit, 19) or None, start, end, ongoing)
 
@@ -134,7 +144,7 @@ class ChartReader:
         typed = any(obx[2] in _DOCUMENTS for obx in order.results)
         of_note = ("ST", "") if self._type == "MDM" and not typed else _DOCUMENTS
         lines = []
-        for obx, standing in self._standing_results(order):
+        for obx, standing in order.standing:
             when = (obx[14] and self._time(obx, 14)) or taken
             if obx[2] in of_note:
                 lines.append(Line(obx, standing, when))
@@ -157,25 +167,22 @@ class ChartReader:
             text = partial(note_text, message, segments)
             yield Entry("document", codes(message, first[3]), when, text, standing, types=types)
 
-    def _standing_results(self, order: _Order) -> Iterator[tuple[Segment, Standing]]:
-        """Less those that a later OBX deletes, or calls wrong: by their value, or with none."""
-        stated = [(obx, obx[11].strip().upper()) for obx in order.results]
-        withdrawn = {
-            (*self._identity(obx), obx[5], obx[14]): place
-            for place, (obx, status) in enumerate(stated)
-            if status in ("D", "W")
-        }
-        for place, (obx, status) in enumerate(stated):
-            if withdrawn:
-                test = self._identity(obx)
-                alike = [(*test, v, time) for v in (obx[5], "") for time in (obx[14], "")]
-                if any(withdrawn.get(each, -1) > place for each in alike):
-                    continue
-            if status in _STANDINGS:
-                yield obx, _STANDINGS[status]
-
-    def _identity(self, obx: Segment) -> tuple[str, str]:
-        return self._message.first(obx, 3), obx[4]
+    def _set_standings(self, orders: list[_Order]) -> None:
+        """A later OBX withdraws those of its test, at its value and time if it states them."""
+        withdrawn: set[tuple[str, ...]] = set()
+        for order in reversed(orders):
+            for obx in reversed(order.results):
+                status = obx[11].strip().upper()
+                if withdrawn or status in _WITHDRAWING:
+                    test = order.request[3], order.request[7], self._message.first(obx, 3), obx[4]
+                    if status in _WITHDRAWING:
+                        withdrawn.add((*test, obx[5], obx[14]))
+                    alike = [(*test, v, time) for v in (obx[5], "") for time in (obx[14], "")]
+                    if not withdrawn.isdisjoint(alike):
+                        continue
+                if status in _STANDINGS:
+                    order.standing.append((obx, _STANDINGS[status]))
+            order.standing.reverse()
 
     def _problems(self) -> Iterator[Entry]:
         message = self._message
