@@ -12,7 +12,9 @@ from visitscore_trainer.cluster.settings import ClusterSettings
 from visitscore_trainer.errors import DataError, StudyError
 
 VARIANTS = [
-    *ClusterSettings.variants(),
+    *(keys for keys in ClusterSettings.variants() if keys["method"] not in ("lsa", "doc2vec")),
+    {"method": "lsa"},
+    {"method": "doc2vec", "assign": "fuzzy"},
     {"method": "doc2vec", "doc2vec": "dm"},
     {"views": ["symptoms", "medications"]},
 ]

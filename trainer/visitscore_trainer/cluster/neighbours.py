@@ -52,6 +52,8 @@ class Graphs:
     def topical(self) -> NoteGraph | None:
         """Links by topic, with copies and templates left out. None if too little is left."""
         sample = self._originals
+        if not sample.vocabulary.corpus.columns:
+            return None  # Coded answers have no form to see past, and none is a copy.
         if len(sample.rows) < max(_MIN_NOTES, len(self._whole.rows) / 10):
             return None
         counts, own = sample.vocabulary.counts(sample.rows), self._own_counts

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array, diags_array, eye_array
 from scipy.special import softmax
-from sklearn.cluster import KMeans
+from sklearn.cluster import kmeans_plusplus
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
@@ -15,7 +15,7 @@ from visitscore_trainer.cluster.neighbours import Graphs, NoteGraph
 
 _SPARE_AXES = 3
 """A few notes that are much alike can take an axis for themselves, so more are tried."""
-_STARTS = 4
+_STARTS = 8
 _MODULARITY_SCALE = 0.01
 """A cut whose modularity is this much under the best has 1/e of its vote."""
 _AXES_VOTE = 0.7
@@ -37,8 +37,8 @@ class Embedding:
         axes = _axes(links, clusters + _SPARE_AXES)
         random = np.random.RandomState(seed)
         cuts = [
-            _improve(links, _kmeans(axes[:, : clusters + spare], clusters, random))
-            for spare in range(_SPARE_AXES + 1)
+            _improve(links, _kmeans(points, clusters, random))
+            for points in (normalize(axes[:, : clusters + n]) for n in range(_SPARE_AXES + 1))
             for _ in range(_STARTS)
         ]
         modularities = np.array([modularity(links, cut) for cut in cuts])
@@ -100,16 +100,20 @@ def _axes(links: csr_array, count: int) -> Matrix:
     return axes
 
 
-def _kmeans(axes: Matrix, clusters: int, random: np.random.RandomState) -> Matrix:
-    found = KMeans(clusters, n_init=1, random_state=random).fit(normalize(axes)).labels_
-    members: Matrix = np.eye(clusters)[found]
+def _kmeans(points: Matrix, clusters: int, random: np.random.RandomState) -> Matrix:
+    """A rough cut for `_improve` to finish, much quicker than scikit-learn's KMeans."""
+    centres = kmeans_plusplus(points, clusters, random_state=random)[0]
+    for _ in range(8):
+        members: Matrix = np.eye(clusters)[(points @ centres.T).argmax(axis=1)]
+        sums = members.T @ points
+        centres = sums / (np.linalg.norm(sums, axis=1, keepdims=True) + 1e-12)
     return members
 
 
 def _improve(links: csr_array, members: Matrix) -> Matrix:
     """Moves notes to where they add most modularity, by half steps so that none oscillates."""
     one_hot = np.eye(members.shape[1])
-    for _ in range(15):
+    for _ in range(10):
         members = (members + one_hot[_surplus(links, members).argmax(axis=1)]) / 2
     improved: Matrix = one_hot[members.argmax(axis=1)]
     return improved
