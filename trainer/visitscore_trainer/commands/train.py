@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from visitscore_contracts.home import home
 from visitscore_contracts.kinds import Kind
 from visitscore_contracts.manifest import model_name
 from visitscore_trainer.gate.evidence import Champion, gather_evidence
@@ -10,6 +11,8 @@ from visitscore_trainer.registry.versions import read_champion, register
 from visitscore_trainer.study import read_study
 from visitscore_trainer.terminal import print_table, progress_of
 from visitscore_trainer.training import train_model
+
+REPORT = "report.html"
 
 
 def run(study_file: Path, *, only: Kind | None, seed: int, no_report: bool) -> int:
@@ -26,13 +29,24 @@ def run(study_file: Path, *, only: Kind | None, seed: int, no_report: bool) -> i
         training = train_model(study, kind, seed=seed, champion=like, progress=progress)
         if champion:
             progress("comparing with the champion")
-        trained.append((training, gather_evidence(training, champion)))
+        evidence = gather_evidence(training, champion)
+        extras = {}
+        if not no_report:
+            from visitscore_trainer.report.page import render_report
 
-    results = []
-    for training, evidence in trained:
+            progress("writing the report")
+            extras[REPORT] = render_report(study, training, evidence).encode()
+        trained.append((training, evidence, extras))
+
+    results, reports = [], []
+    for training, evidence, extras in trained:
         manifest = training.package.manifest
         progress_of(manifest.name)("registering")
-        version = register(registry, training, evidence, {})
+        version = register(registry, training, evidence, extras)
+        if REPORT in extras:
+            reports.append(home() / "reports" / f"{manifest.name}-v{version}.html")
+            reports[-1].parent.mkdir(parents=True, exist_ok=True)
+            reports[-1].write_bytes(extras[REPORT])
         failed = [check for check in evidence.checks if not check.passed]
         remarks = [*training.cohort.remarks, *training.evaluation.remarks]
         remarks += [f'Fails the check "{check.name}": {check.figures}' for check in failed]
@@ -43,4 +57,6 @@ def run(study_file: Path, *, only: Kind | None, seed: int, no_report: bool) -> i
         results.append((manifest.name, version, manifest.method, patients, gate, headline))
     print()
     print_table(("model", "version", "method", "patients", "gate", "out of sample"), results)
+    if reports:
+        print("\nReports:", *reports, sep="\n  ")
     return 0

@@ -1,0 +1,176 @@
+"""What a report is made of. Every string is plain text, which the templates escape."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from visitscore_trainer.cluster.agreement import crosstab
+from visitscore_trainer.columns import SEVERAL
+from visitscore_trainer.report.chart import Axis, Chart
+from visitscore_trainer.report.privacy import Codes, tabulated
+
+HIDDEN = "hidden"
+WHY_HIDDEN = f"Counts of under {SEVERAL} patients are hidden, as are any that would reveal them."
+
+
+@dataclass(frozen=True)
+class Shaded:
+    text: str
+    shade: float
+    """From 0 to 1."""
+    marked: bool = False
+
+
+@dataclass(frozen=True)
+class Bar:
+    text: str
+    length: float
+    """From 0 to 1."""
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A dot with whiskers, on a scale that its column shares."""
+
+    text: str
+    value: float
+    low: float
+    high: float
+    axis: Axis
+    reference: float | None = None
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Words, each with a figure."""
+
+    terms: Sequence[tuple[str, str]]
+
+
+Cell: TypeAlias = str | Shaded | Bar | Interval | Terms
+
+
+@dataclass(frozen=True)
+class Table:
+    """Each row's first cell is its heading."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    layout: Literal["numbers", "words", "counts"] = "numbers"
+
+
+@dataclass(frozen=True)
+class Map:
+    """A square of cells, row by row."""
+
+    cells: Sequence[Shaded]
+    notes: Sequence[str] = ()
+    """A second, smaller line for each cell."""
+    regions: Sequence[int] = ()
+    """A border is drawn between cells of different regions."""
+    arrows: Sequence[tuple[float, float, float, float, float]] = ()
+    """From (row, column) to (row, column), and a weight from 0 to 1."""
+
+    @property
+    def size(self) -> int:
+        return math.isqrt(len(self.cells))
+
+
+@dataclass(frozen=True)
+class Cloud:
+    words: Sequence[tuple[str, float]]
+    """Each with its size, from 0 to 1."""
+    style: int = 0
+
+
+@dataclass(frozen=True)
+class Figure:
+    title: str
+    body: Chart | Table | Map | Cloud | None
+    caption: str = ""
+    """How to read it or, with no body, why there is none."""
+    width: Literal["full", "half", "third", "sixth"] = "full"
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    lead: str
+    figures: Sequence[Figure] = ()
+
+
+@dataclass(frozen=True)
+class Tile:
+    """One of the headline figures."""
+
+    name: str
+    value: str
+    note: str
+
+
+@dataclass(frozen=True)
+class Account:
+    """What a kind's `report.account` says of a training."""
+
+    title: str
+    meaning: str
+    """How well it does, in a clinician's words."""
+    tiles: Sequence[Tile]
+    card: Mapping[str, str]
+    """Its own entries in the model card, such as the outcome."""
+    sections: Sequence[Section]
+    limits: Sequence[str]
+    at_chance: bool = False
+    findings: Sequence[str] = field(default_factory=list)
+    """What must be read with the verdict, such as who lacks an outcome."""
+    exclusions: Sequence[str] = field(default_factory=list)
+
+
+def count(number: float) -> str:
+    return HIDDEN if math.isnan(number) else f"{number:,.0f}"
+
+
+def decimal(number: float | None, places: int = 3) -> str:
+    return "n/a" if number is None or math.isnan(number) else f"{number:.{places}f}"
+
+
+def percent(share: float | None) -> str:
+    """Never 0% or 100% for what is merely near."""
+    if share is None or math.isnan(share):
+        return "n/a"
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def listing(names: Sequence[str], most: int = 40) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def count_table(
+    corner: str,
+    rows: tuple[Sequence[str], Codes],
+    columns: tuple[Sequence[str], Codes],
+    patients: Codes,
+    *,
+    diagonal: bool = False,
+) -> Table:
+    """Counts by two groupings, each given as names and codes, shaded by their share of the row."""
+    shape = len(rows[0]), len(columns[0])
+    counts, shown = (
+        crosstab(rows[1], columns[1], shape),
+        tabulated(rows[1], columns[1], shape, patients),
+    )
+    sizes = counts.sum(axis=1)
+
+    def cell(i: int, j: int) -> Shaded:
+        text, share = count(shown[i, j]), counts[i, j] / max(sizes[i], 1)
+        if text == HIDDEN:
+            # The rest of such a row has room for far more than a small group.
+            text, share = ("most", 0.9) if share > 0.7 and sizes[i] >= 40 else (HIDDEN, 0)
+        return Shaded(text, share, diagonal and i == j)
+
+    lines: list[list[Cell]] = [
+        [name, *(cell(i, j) for j in range(shape[1]))] for i, name in enumerate(rows[0])
+    ]
+    return Table([corner, *columns[0]], lines, "counts")

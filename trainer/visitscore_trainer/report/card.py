@@ -1,0 +1,80 @@
+"""The model card: whom a model learnt from, what it reads, and what it must not be taken for."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from visitscore_contracts.result import Score
+from visitscore_trainer.folds import FOLDS
+from visitscore_trainer.report.blocks import Account, listing, percent
+from visitscore_trainer.report.privacy import counted, publishable
+from visitscore_trainer.report.subject import Subject
+
+_LIMITS = (
+    "It was tested only on the records that it came from. Another site, period or way of "
+    "recording needs a validation of its own.",
+    "It has no regulatory approval or clearance. It informs a clinician, and decides nothing.",
+)
+
+
+def model_card(subject: Subject, account: Account) -> dict[str, Sequence[str]]:
+    """Each entry's heading and statements."""
+    manifest, training = subject.manifest, subject.training
+    inputs = [subject.label(field.name) for field in manifest.inputs]
+    history = " It also reads the patient's earlier visits." if manifest.reads_history else ""
+    derived = [step.name for step in manifest.derivations.steps]
+    preparation = [publishable(remark) for remark in training.cohort.remarks]
+    preparation += [f"Worked out from other columns: {listing(derived)}."] if derived else []
+    unit = "patient" if training.fold_rule.by_patient else "row"
+    return {
+        "Population": list(_population(subject)),
+        **{heading: [text] for heading, text in account.card.items()},
+        f"Inputs ({len(inputs):,})": [f"{listing(inputs)}.{history}"],
+        "Exclusions": [*_exclusions(subject), *account.exclusions] or ["None."],
+        "Preparation": preparation or ["The table was used as it stood."],
+        "Validation": [
+            f"{FOLDS}-fold cross-validation by {unit}: each visit was scored by a model fitted "
+            f"without that {unit}, through the same code that serves it."
+        ],
+        "Limits": [*account.limits, *_LIMITS],
+    }
+
+
+def _population(subject: Subject) -> Iterator[str]:
+    cohort, population = subject.training.cohort, subject.manifest.population
+    if cohort.keys.patient:
+        size = f"{population.patients:,} patients with {population.visits:,} visits"
+    else:
+        size = f"{population.visits:,} rows, each taken as a different patient,"
+    yield f"{size} from {cohort.table.source}."
+    for grouping in subject.groupings:
+        shares = np.bincount(grouping.groups[subject.training.learner.rows]) / population.visits
+        if len(shares) > 1:
+            parts = (f"{n} ({percent(s)})" for n, s in zip(grouping.names, shares, strict=True))
+            yield f"{grouping.column}: {', '.join(parts)}."
+    for name in (subject.study.settings.report.sex, subject.study.settings.report.age):
+        if name and not cohort.has(name):
+            yield f'The table has no column "{name}", which [report] names.'
+    for name, allowed in subject.manifest.applies_to.items():
+        yield f"It scores only visits whose {subject.label(name)} is {' or '.join(allowed)}."
+
+
+def _exclusions(subject: Subject) -> Iterator[str]:
+    data = subject.study.data(subject.manifest.kind)
+    if data.where:
+        # The values are not given, since a filter can list patients.
+        yield f"Rows were selected by {listing(list(data.where))}."
+    if data.as_of:
+        yield f"Only each patient's latest visit up to {data.as_of} was used."
+    unscored = np.array([not isinstance(answer, Score) for answer in subject.training.held_out])
+    if unscored.any():
+        yield (
+            f"It gave no score to {counted(subject.patients[unscored])} visits in validation, "
+            "as they held too little that it knows."
+        )
+
+
+def left_out(subject: Subject, lack: str) -> list[str]:
+    """A sentence on the cohort's rows that the learner could not use, if there are any."""
+    lost = np.delete(subject.training.cohort.patients, subject.training.learner.rows)
+    return [f"Left out {counted(lost)} visits {lack}."] if len(lost) else []

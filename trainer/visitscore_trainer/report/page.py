@@ -1,0 +1,64 @@
+"""Putting a report together as one HTML page, which needs no script and no other file."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from visitscore_trainer.columns import SEVERAL
+from visitscore_trainer.gate.evidence import Evidence
+from visitscore_trainer.learner import Check
+from visitscore_trainer.report.blocks import HIDDEN, Account
+from visitscore_trainer.report.card import model_card
+from visitscore_trainer.report.privacy import publishable_figures
+from visitscore_trainer.report.subject import Subject
+from visitscore_trainer.study import Study
+from visitscore_trainer.training import Training
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("visitscore_trainer.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {
+    "kind": lambda block: type(block).__name__,
+    "publishable": publishable_figures,
+}
+_TEMPLATES.globals |= {"HIDDEN": HIDDEN, "SEVERAL": SEVERAL}
+
+
+def render_report(study: Study, training: Training, evidence: Evidence) -> str:
+    subject = Subject(study, training)
+    account = subject.account()
+    failed = [check for check in evidence.checks if not check.passed]
+    return _TEMPLATES.get_template("page.html").render(
+        manifest=subject.manifest,
+        description=getattr(study.settings, "description", None),
+        account=account,
+        good=not failed and not account.at_chance,
+        verdict=_verdict(account, failed, len(evidence.checks)),
+        evidence=evidence,
+        card=model_card(subject, account),
+        seed=training.seed,
+        today=datetime.now(UTC).date(),
+        version=version("visitscore"),
+    )
+
+
+def _verdict(account: Account, failed: Sequence[Check], checks: int) -> tuple[str, str]:
+    """A heading, and the reason for it."""
+    if failed:
+        names = ", ".join(f"“{check.name}”" for check in failed)
+        why = (
+            f"It fails {len(failed)} of the gate's {checks} checks ({names}), and would be refused."
+        )
+    else:
+        why = f"It passes all {checks} of the gate's checks."
+    if account.at_chance:
+        return "Not good enough: no better than chance", f"{why} Do not use it for patients."
+    if failed:
+        return "Not good enough to promote", why
+    return "Good enough to promote", f"{why} That is a floor, and no proof of clinical benefit."

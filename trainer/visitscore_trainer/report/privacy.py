@@ -1,0 +1,154 @@
+"""Keeping groups of under five patients out of a report, by pooling them or by hiding them."""
+
+import math
+import re
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from visitscore_trainer.columns import SEVERAL
+
+Codes: TypeAlias = NDArray[np.intp]
+Flags: TypeAlias = NDArray[np.bool_]
+Floats: TypeAlias = NDArray[np.float64]
+
+FEW = f"fewer than {SEVERAL}"
+
+_FIRST_ROW = re.compile(r" \(first: .*\)|; first: .*(?=\))|, from row \d+")
+_ROW = re.compile(r"\b(row|line) \d[\d,]*\b")
+_SMALL_COUNT = re.compile(
+    r"(?<![\w.,])[1-4](?= (?:of|rows|duplicate|visits|patients|values|cases)\b)"
+    r"|(?:(?<=: )|(?<= \())[1-4](?=[,;)](?!\d))"
+)
+_PERCENT = re.compile(r"(\d+\.\d)%")
+_PART = re.compile(r"\b(\d[\d,]*) of (\d[\d,]*)\b")
+
+
+def is_few(patients: Codes) -> bool:
+    """Whether these entries belong to some patients, but too few to speak of."""
+    return 0 < len(np.unique(patients)) < SEVERAL
+
+
+def counted(patients: Codes) -> str:
+    """The number of entries, unless too few patients have them."""
+    if not is_few(patients):
+        return f"{len(patients):,}"
+    return FEW if len(patients) < SEVERAL else "a few patients'"
+
+
+def _without_rows(text: str) -> str:
+    """A message less its pointers to rows, which lead to a patient whoever has the file."""
+    return _ROW.sub(r"a \1", _FIRST_ROW.sub("", text))
+
+
+def small_share(share: float, patients: int) -> str | None:
+    """A bound to give in place of a share that could be of too few of `patients`."""
+    if 0 < share * patients < SEVERAL - 0.5:
+        return f"under {math.ceil(100 * SEVERAL / patients)}%"
+    return None
+
+
+def publishable_figures(figures: str, patients: int) -> str:
+    """A check's figures, less any row or small share. Its threshold, which ends it, stays."""
+    measured, *threshold = _without_rows(figures).split(";", 1)
+    measured = _PERCENT.sub(lambda m: small_share(float(m[1]) / 100, patients) or m[0], measured)
+    return ";".join([measured, *threshold])
+
+
+def publishable(remark: str) -> str:
+    """A remark on the data, less its pointers to rows and its small counts."""
+
+    def part(match: re.Match[str]) -> str:
+        some, whole = (int(number.replace(",", "")) for number in match.groups())
+        return f"nearly all of {match[2]}" if 0 < whole - some < SEVERAL else match[0]
+
+    text = _SMALL_COUNT.sub(FEW, _PART.sub(part, _without_rows(remark)))
+    return text.replace(FEW, FEW.capitalize(), 1) if text.startswith(FEW) else text
+
+
+def pooled(codes: Codes, size: int, patients: Codes, sides: Flags | None = None) -> Codes:
+    """A pool for each code below `size`: neighbours are joined until no pool is small.
+
+    With `sides`, such as an outcome, neither side of a pool is small. Nothing is left out, so no
+    total can give anything away.
+    """
+    owners = _owners(codes * 2 + (0 if sides is None else sides), size * 2, patients)
+    pools = np.zeros(size, np.intp)
+    closed: list[tuple[set[int], set[int]]] = []
+    no: set[int] = set()
+    yes: set[int] = set()
+    for code in range(size):
+        pools[code] = len(closed)
+        no, yes = no | owners[2 * code], yes | owners[2 * code + 1]
+        if (no or yes) and not _small(no) and not _small(yes):
+            closed.append((no, yes))
+            no, yes = set(), set()
+    last = len(closed) - (not no and not yes)
+    while closed and (_small(no) or _small(yes)):
+        before = closed.pop()
+        no, yes, last = no | before[0], yes | before[1], len(closed)
+    return np.minimum(pools, max(last, 0))
+
+
+def tabulated(rows: Codes, columns: Codes, shape: tuple[int, int], patients: Codes) -> Floats:
+    """A count of the entries in each cell, with NaN where it is hidden. -1 is in no cell.
+
+    Small cells are hidden, and as many others as it takes for the totals of the rows and columns
+    to reveal neither a hidden cell nor a small group.
+    """
+    placed = (rows >= 0) & (columns >= 0)
+    rows, columns, patients = rows[placed], columns[placed], patients[placed]
+    cells = rows * shape[1] + columns
+    counts = np.bincount(cells, minlength=shape[0] * shape[1])
+    owners = _owners(cells, len(counts), patients)
+    hidden = np.array([_small(each) for each in owners])
+    places = np.indices(shape).reshape(2, -1)
+    if min(shape) == 1:
+        lines = np.ones((1, len(counts)), bool)
+    else:
+        lines = np.vstack([places[axis] == np.arange(shape[axis])[:, None] for axis in (0, 1)])
+        # A total that is hidden elsewhere must not be the sum of what is shown here.
+        for axis, codes in enumerate((rows, columns)):
+            hidden |= np.isnan(totals(codes, shape[axis], patients))[places[axis]]
+    while (exposed := _exposed(lines, hidden, owners)) is not None:
+        options = np.flatnonzero(exposed & ~hidden)
+        # The cheapest to lose is in a line that hides something already, and small but not empty.
+        alone = (~lines[:, hidden].any(axis=1)) @ lines[:, options].astype(int)
+        hidden[options[np.lexsort((counts[options], alone, counts[options] == 0))[0]]] = True
+    return np.where(hidden, np.nan, counts).reshape(shape)
+
+
+def totals(codes: Codes, size: int, patients: Codes) -> Floats:
+    """`tabulated`, in one dimension."""
+    return tabulated(codes, np.zeros_like(codes), (size, 1), patients)[:, 0]
+
+
+def _exposed(lines: Flags, hidden: Flags, owners: list[set[int]]) -> Flags | None:
+    """Cells among which one more must be hidden, if any must."""
+    if not hidden.any():
+        return None
+    for line in lines[(lines & hidden).any(axis=1) & (lines & ~hidden).any(axis=1)]:
+        cells = np.flatnonzero(line & hidden)
+        if len(cells) == 1 or _small(set().union(*(owners[cell] for cell in cells))):
+            return np.asarray(line)
+    # The totals fix a hidden cell exactly when its leverage in their equations is 1.
+    equations = lines[:, hidden].astype(float)
+    leverage = (np.linalg.pinv(equations @ equations.T, 1e-9) @ equations * equations).sum(axis=0)
+    for cell in np.flatnonzero(hidden)[leverage > 1 - 1e-6]:
+        beside = lines[lines[:, cell]].any(axis=0)
+        if not hidden.all():
+            return np.asarray(beside if (beside & ~hidden).any() else ~hidden)
+    return None
+
+
+def _owners(codes: Codes, size: int, patients: Codes) -> list[set[int]]:
+    """Each code's patients, or enough of them to show that they are several."""
+    span = int(patients.max(initial=0)) + 1
+    found, owners = np.divmod(np.unique(codes * span + patients), span)
+    starts = np.searchsorted(found, np.arange(size + 1))
+    return [set(owners[starts[i] : starts[i + 1]][:SEVERAL].tolist()) for i in range(size)]
+
+
+def _small(patients: set[int]) -> bool:
+    return 0 < len(patients) < SEVERAL
