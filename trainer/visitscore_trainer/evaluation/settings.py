@@ -6,8 +6,9 @@ from visitscore_trainer.settings import GateSettings
 
 
 class BinaryGateSettings(GateSettings):
+    # With thousands of patients, a useless model can clear 0.5 itself.
     min_auc: float = Field(
-        0.5, ge=0, le=1, description="The AUC's widened lower bound must be over this"
+        0.52, ge=0, le=1, description="The AUC's widened lower bound must be over this"
     )
     max_calibration_error: float = Field(
         0.05, ge=0, description="Raised to what a perfect model could show on so few patients"
