@@ -77,18 +77,16 @@ def open_console(browser):
         assert all(request.url.startswith(console.url + "/") for request in console.requests)
 
 
-@pytest.fixture(scope="session")
-def recording_server(clinic_models, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("console")
-    options = ["--journal", f"sqlite:///{folder / 'journal.db'}", "--banner", "<b>Simulated</b>"]
-    with Server(folder, "--models", clinic_models, *options) as server:
-        yield server.ready()
-
-
-@pytest.fixture
-def clinic(recording_server):
+def recording(models, folder):
     """Tests share its journal, so each names its own patients."""
-    return Ward(recording_server)
+    options = ["--journal", f"sqlite:///{folder / 'journal.db'}", "--banner", "<b>Simulated</b>"]
+    with Server(folder, "--models", models, *options) as server:
+        yield Ward(server.ready())
+
+
+@pytest.fixture(scope="session")
+def clinic(clinic_models, tmp_path_factory):
+    yield from recording(clinic_models, tmp_path_factory.mktemp("console"))
 
 
 @pytest.fixture(scope="session")
@@ -125,7 +123,4 @@ def wide_models(wide_rows, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def wide(wide_models, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("console")
-    journal = f"sqlite:///{folder / 'journal.db'}"
-    with Server(folder, "--models", wide_models, "--journal", journal) as server:
-        yield Ward(server.ready())
+    yield from recording(wide_models, tmp_path_factory.mktemp("console"))

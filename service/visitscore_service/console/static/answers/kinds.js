@@ -56,7 +56,7 @@ export function severity({ model, answer, visit, steps }) {
         severityMap(model.summary, steps),
         h(
           "p.hint",
-          "Similar answers lie close together. Each cell is marked with its usual class.",
+          "Similar answers lie close together. A cell shows its usual class, and a visit's own may differ.",
         ),
       ),
     groups.length > 0 && facts(groups.map(([name, score]) => [capital(name), share(score)])),

@@ -15,7 +15,10 @@ const GROUPS = [
 
 /** Controls for `specs`, in cards, filled from `recorded`. */
 export function findings(study, specs, recorded = {}) {
-  const controls = specs.map((spec) => {
+  const { compare } = new Intl.Collator("en", { numeric: true });
+  // Question 2 comes before question 10.
+  const ordered = [...specs].sort((a, b) => compare(a.name, b.name));
+  const controls = ordered.map((spec) => {
     const [name, value] = study.entry(recorded, spec.name);
     return { name, ...control(study, spec, value) };
   });
