@@ -18,9 +18,13 @@ def as_recorded(visit: Visit, chart: Chart, mappers: Iterable[Mapper]) -> tuple[
     if not (chart.incremental or chart.partial):
         return visit, record_charted
     # A test that is named and gives no value must not leave its old value standing.
-    named = {code.key for entry in chart.entries for code in entry.codes}
-    named |= {code.key for code in chart.withdrawn}
-    fields = [field for mapper in mappers for field in mapper.fields]
-    gone = {field.name: None for field in fields if any(c.key in named for c in field.codes)}
+    sent = [*chart.withdrawn, *(code for entry in chart.entries for code in entry.codes)]
+    named = {(system, code.key) for code in sent for system in (code.system, "")}
+    gone = {
+        field.name: None
+        for mapper in mappers
+        for field in mapper.fields
+        if any((code.system, code.key) in named for code in field.codes)
+    }
     visit = visit.model_copy(update={"observations": gone | visit.observations})
     return visit, partial(record_visit, source="ehr", merge=True)

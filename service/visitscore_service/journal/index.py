@@ -37,6 +37,7 @@ class Index:
         self.versions: dict[tuple[str, ModelRef], int] = {}
         """A number for each kind and version that has made a prediction."""
         self._charts = charts
+        self._revision = 0
         self._clear()
 
     def advance(self) -> bool:
@@ -57,7 +58,7 @@ class Index:
         self.cases = Rows(self.case_space.width)
         self.predictions = Rows(3)
         """The version's number, the probability that it gave, and what happened."""
-        self._revision: int = 0
+        self._revision = 0
 
     def _take(self, numbers: list[int]) -> None:
         owners: list[int] = []
