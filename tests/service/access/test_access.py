@@ -17,7 +17,8 @@ PUBLIC_URL = "https://scores.hospital.example"
 ISSUER = "https://ehr.hospital.example"
 SIGNER, STRANGER = (ec.generate_private_key(ec.SECP384R1()) for _ in range(2))
 VISIT = {"patient_id": "p17", "observations": {}}
-OPEN_ROUTES = {"/health/live", "/health/ready", "/metrics", "/fhir/metadata", "/cds-services"}
+OPEN_ROUTES = {"/health/live", "/health/ready", "/metrics", "/fhir/metadata"}
+OPEN_ROUTES |= {"/fhir/CodeSystem/scores", "/fhir/OperationDefinition/score"}
 
 
 def token(path="", key=SIGNER, algorithm="ES384", **changes):
