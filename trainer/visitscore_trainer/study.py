@@ -24,6 +24,7 @@ class StudySettings(Document):
         pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$",
         description="Models are registered as `<name>-<kind>`",
     )
+    description: str | None = Field(None, description="A sentence or two that head each report")
     data: DataSettings | None = None
     fields: dict[str, FieldSettings] = {}
     report: ReportSettings = ReportSettings()
