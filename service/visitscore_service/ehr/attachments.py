@@ -22,6 +22,7 @@ _FORMS = {
     "x-rtf": "rtf",
 }
 _CHARSET = re.compile(r"charset *= *\"?([\w.:-]+)", re.I | re.A)
+_FONT = re.compile(r"\\f(\d{1,9})[^;]{0,80}?\\fcharset(\d{1,3})", re.A)
 _BLOCKS = {"p", "div", "br", "li", "tr", "hr", "pre", "table", "section", "dt", "blockquote"}
 _BLOCKS |= {f"h{level}" for level in range(1, 7)}
 _UNSEEN = {"script", "style", "title", "del", "s", "strike"}
@@ -64,12 +65,7 @@ def read_text(text: str, media_type: str = "") -> str | Unusable:
     start = text[:100].lstrip().lower()
     try:
         if form == "rtf" or start.startswith("{\\rtf"):
-            from striprtf.striprtf import rtf_to_text
-
-            # The space keeps striprtf from its search for links, whose time is not linear.
-            text = re.sub(r"\\fldinst(?={)", r"\\fldinst ", text, flags=re.I)
-            halves: str = rtf_to_text(text)  # type: ignore[no-untyped-call]
-            return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+            return _read_rtf(text)
         if form == "html" or start.startswith(("<html", "<!doctype html")):
             return _Page().read(text)
     except (ValueError, LookupError, TypeError, AssertionError):
@@ -77,14 +73,29 @@ def read_text(text: str, media_type: str = "") -> str | Unusable:
     return text
 
 
+def _read_rtf(rtf: str) -> str:
+    from striprtf.striprtf import font_table_group, rtf_to_text
+
+    # On a damaged document, striprtf's searches for fonts and for links can take minutes. It
+    # needs only each font's character set, and does not take a field with a space for a link.
+    if table := font_table_group(rtf):  # type: ignore[no-untyped-call]
+        fonts = "".join(rf"{{\f{n}\fcharset{c} x;}}" for n, c in _FONT.findall(table))
+        rtf = rtf.replace(table, rf"{{\fonttbl{fonts}}}", 1)
+    rtf = re.sub(r"\\fldinst(?={)", r"\\fldinst ", rtf, flags=re.I)
+    halves: str = rtf_to_text(rtf)  # type: ignore[no-untyped-call]
+    return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 class _Page(HTMLParser):
     """What a reader sees, with a line for each block: a negation must not run into the next."""
 
-    def read(self, html: str) -> str:
+    def read(self, html: str) -> str | Unusable:
         self._parts: list[str] = []
         self._open = dict.fromkeys((*_UNSEEN, "pre"), 0)
-        self.feed(html)
-        self.close()
+        # A last tag flushes the text. `close` would too, in quadratic time on unfinished markup.
+        self.feed(f"{html}<br>")
+        if self.rawdata:
+            return DAMAGED
         return "\n".join(filter(None, map(str.strip, "".join(self._parts).split("\n"))))
 
     def handle_starttag(self, tag: str, attrs: object) -> None:

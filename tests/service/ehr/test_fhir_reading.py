@@ -36,6 +36,7 @@ def read(field, *resources):
     "change",
     [
         {"status": "entered-in-error"},
+        {"status": "ENTERED_IN_ERROR"},
         {"status": "cancelled"},
         {"focus": [{"reference": "RelatedPerson/mother"}]},
         {"subject": {"reference": "Device/analyser"}},
@@ -52,6 +53,7 @@ def test_an_observation_that_does_not_count_leaves_the_one_before(change):
     "change",
     [
         {"valueQuantity": {"value": 120, "comparator": "<", "code": "mmol/L"}},
+        {"status": "withdrawn"},
         {"interpretation": [concept(">")]},
         {"valueQuantity": None, "valueRange": {"low": {"value": 130}}},
         {"modifierExtension": [{"url": "http://elsewhere.example/negated", "valueBoolean": True}]},
@@ -168,6 +170,7 @@ def test_a_link_id_is_read_within_its_own_questionnaire():
 def test_an_item_is_found_under_an_answer_and_a_zero_is_an_answer():
     inner = {"linkId": "x", "answer": [{"valueInteger": 0}]}
     assert read({}, response({"outer": {"valueBoolean": True, "item": [inner]}})) == (0, "")
+    assert read({}, response({"x": {"valueInteger": "2"}})) == (2, "")
     assert read({}, response({"x": {"valueInteger": 1}}, status="stopped")) == (None, "")
 
 
@@ -184,10 +187,17 @@ def test_a_note_is_read_as_its_reader_sees_it(content, media_type):
     assert read(NOTE, document(content, media_type)) == ("No fever\nCafé & tremor", "")
 
 
+def test_an_rtf_font_decides_its_character_set_and_a_damaged_table_of_them_is_no_text():
+    greek = r"{\rtf1{\fonttbl{\f0\fnil\fcharset0 A;}{\f1\fnil\fcharset161 B;}}\f1\'e2 blocker}"
+    assert read(NOTE, document(greek, "text/rtf"))[0] == "β blocker"
+    assert read(NOTE, document(r"{\rtf1{\fonttbl" + r"\f1\fcharset0 " * 2000, "text/rtf"))[0] == ""
+
+
 @pytest.mark.parametrize(
     ("latest", "cause"),
     [
         (document("%PDF-1.7", "application/pdf"), "not plain text"),
+        (document("No<!-- fever", "text/html"), "encoding"),
         (document(b"caf\xe9"), "encoding"),
         (document("", content=[{"attachment": {"url": "Binary/1"}}]), "only an address"),
     ],

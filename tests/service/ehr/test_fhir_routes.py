@@ -81,6 +81,7 @@ def test_the_visit_is_the_named_encounter_or_else_the_latest(clinic_server, quer
         ("", "[" * 100_000, 400, "not valid"),
         ("", bundle(observation(valueQuantity="SECRET")), 400, "$.valueQuantity"),
         ("", bundle(bundle(bundle(bundle(bundle())))), 400, "nested"),
+        ("", bundle(observation(resourceType="OBSERVATION")), 400, "resourceType"),
         ("", bundle(observation("SECRET")), 422, "sodium: "),
         ("", bundle(response({"nms01": {"valueInteger": 7}})), 422, "nms01: "),
         ("", bundle(patient(), patient(id="SECRET")), 422, "more than one patient"),

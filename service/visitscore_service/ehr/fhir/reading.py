@@ -35,6 +35,7 @@ from visitscore_service.ehr.fhir.resources import (
     QuestionnaireResponse,
     Reference,
     Resource,
+    state,
 )
 from visitscore_service.ehr.fhir.values import MODIFIED, codes, content, states
 
@@ -48,6 +49,8 @@ _STANDINGS: dict[str | None, Standing] = {
     "amended": Standing.CORRECTED,
     "corrected": Standing.CORRECTED,
 }
+_RESULT_STATES = {"final", "amended", "corrected", "appended", "preliminary", "unknown", "", None}
+_ODD_STATE = Unusable("the result's status is not one of FHIR's")
 _NOT_HELD = {"inactive", "remission", "resolved", "refuted", "entered-in-error", "differential"}
 _FAMILY_HISTORY = {"family-history", "10157-6", "57177007", "416471007"}
 _STILL_OPEN = {"arrived", "triaged", "in-progress", "onleave"}
@@ -132,8 +135,10 @@ class ChartReader:
             when = self._times[taken] or self._recorded(each.issued, each.encounter)
             standing = _STANDINGS.get(each.status, Standing.FINAL)
             issued = self._times[each.issued]
+            fault = MODIFIED if each.modifier_extension else None
+            fault = fault if each.status in _RESULT_STATES else _ODD_STATE
             for part in (each, *(each.component or ())):
-                if (value := MODIFIED if each.modifier_extension else content(part)) is not None:
+                if (value := fault or content(part)) is not None:
                     yield Entry("observation", codes(part.code), when, value, standing, issued)
 
     def _is_the_patient(self, focus: Reference) -> bool:
@@ -159,7 +164,9 @@ class ChartReader:
                         yield Entry("questionnaire", link, when, value, standing, issued)
 
     def _documents(self) -> Iterator[Entry]:
-        documents = [d for d in self._valid(DocumentReference) if d.doc_status not in _VOID]
+        documents = [
+            d for d in self._valid(DocumentReference) if state(d.doc_status or "") not in _VOID
+        ]
         relations = [relation for each in documents for relation in each.relates_to or ()]
         replaced = {
             target(relation.target.reference or "")

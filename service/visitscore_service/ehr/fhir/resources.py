@@ -1,5 +1,6 @@
 """The parts of FHIR R4's resources that are read. Anything else in them is skipped unparsed."""
 
+import re
 from typing import Any, TypeVar
 
 import msgspec
@@ -216,8 +217,10 @@ class _Any(Element):
 _READ = (Observation, QuestionnaireResponse, Patient, Encounter, Condition, MedicationRequest)
 _AROUND = (DocumentReference, Medication, Binary, OperationOutcome, Bundle, Parameters)
 _DECODERS: dict[str, msgspec.json.Decoder[Any]] = {
-    each.__name__: msgspec.json.Decoder(each) for each in (*_READ, *_AROUND)
+    each.__name__: msgspec.json.Decoder(each, strict=False) for each in (*_READ, *_AROUND)
 }
+_FOLDED = {name.lower() for name in _DECODERS}
+_TYPE_NAME = re.compile("[A-Z][A-Za-z]+")
 _ANY = msgspec.json.Decoder(_Any | None)
 
 
@@ -234,7 +237,19 @@ def decode(decoder: msgspec.json.Decoder[T], content: bytes | Raw, what: str) ->
 def read_resource(content: bytes | Raw) -> Resource | None:
     """None for null, and for a type of resource that is not read."""
     head = decode(_ANY, content, "a FHIR resource")
-    if head is None or (decoder := _DECODERS.get(head.resource_type)) is None:
+    if head is None:
+        return None
+    if (decoder := _DECODERS.get(head.resource_type)) is None:
+        # Skipping a misspelled Observation would let an older one stand in for it.
+        if not _TYPE_NAME.fullmatch(head.resource_type) or head.resource_type.lower() in _FOLDED:
+            raise BadRequestError("a resourceType is not spelled as FHIR spells it")
         return None
     resource: Resource = decode(decoder, content, f"a FHIR R4 {head.resource_type}")
+    if resource.status:
+        resource.status = state(resource.status)
     return resource
+
+
+def state(code: str) -> str:
+    """A status in FHIR's spelling, so that `ENTERED_IN_ERROR` is not taken for another."""
+    return code.strip().lower().replace("_", "-").replace(" ", "-").replace("canceled", "cancelled")

@@ -10,7 +10,7 @@ from visitscore_contracts.mapping.chart import (
 )
 from visitscore_contracts.mapping.codes import Code, read_code
 from visitscore_contracts.values import as_number
-from visitscore_service.ehr.fhir.resources import Amount, Coding, Concept, Valued
+from visitscore_service.ehr.fhir.resources import Amount, Coding, Concept, Valued, state
 
 UCUM = "http://unitsofmeasure.org"
 MODIFIED = Unusable("the entry has a modifier extension, which may change its meaning")
@@ -29,7 +29,7 @@ def codes(concept: Concept | None) -> tuple[Code, ...]:
 def states(concept: Concept | str | None) -> set[str]:
     """A status, which FHIR wrote as a plain code before R4."""
     stated = [concept] if isinstance(concept, str) else [code.code for code in codes(concept)]
-    return {state.lower() for state in stated}
+    return set(map(state, stated))
 
 
 def content(holder: Valued, *, answer: bool = False) -> Content | None:
