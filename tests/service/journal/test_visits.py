@@ -69,6 +69,11 @@ def test_any_text_can_be_an_id(ward, name):
     assert ward.http.get(path("a")).status_code == 404
 
 
+def test_an_id_that_a_client_would_resolve_is_refused(ward):
+    reply = ward.http.put("/v1/patients/p/visits/%2E%2E", json={"observations": {}})
+    assert (reply.status_code, reply.json()["field"]) == (422, "visit_id")
+
+
 @pytest.mark.parametrize(
     ("change", "field"),
     [
