@@ -73,7 +73,12 @@ def test_wrong_knowledge_is_pointed_out_in_the_verdict(report_of):
     knowledge = 'method = "ainb"\nknowledge.dose.direction = "lowers"'
     page = report_of(cure_rows(), CURE + knowledge)
     assert "Knowledge contradicted" in page.text.split("Model card")[0]
-    assert page.row("higher dose lowers the chance")[0] == "✗ Contradicted"
+    assert page.row("higher dose lowers the chance")[0].endswith("Contradicted")
+
+
+def test_an_effect_with_cut_points_is_given_by_band(report_of):
+    page = report_of(cure_rows(), CURE + 'method = "ainb"\nknowledge.dose.cuts = [0]')
+    assert float(page.row("under 0")[0][1:]) < 1 < float(page.row("0 and over")[0][1:])
 
 
 def test_an_effect_stops_short_of_the_most_extreme_patients(report_of):

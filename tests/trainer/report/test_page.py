@@ -42,6 +42,7 @@ def test_it_opens_with_the_verdict_and_the_manifests_figures(clinic_pages, kind,
     for check in checks:
         assert ("Passed" in page.row(check.name.capitalize())[0]) == check.passed
     assert "no regulatory approval" in page.text
+    assert "A simulated neuropsychiatry clinic" in opening
 
 
 def test_text_from_the_data_stays_text(report_of):

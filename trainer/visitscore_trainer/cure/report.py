@@ -20,13 +20,14 @@ from visitscore_trainer.report.blocks import (
     Section,
     Table,
     Tile,
+    chance,
     decimal,
     listing,
     percent,
 )
 from visitscore_trainer.report.card import left_out
 from visitscore_trainer.report.chart import Axis, Chart, Line
-from visitscore_trainer.report.privacy import Floats, counted, is_few, publishable
+from visitscore_trainer.report.privacy import FEW, Floats, counted, is_few, publishable
 from visitscore_trainer.report.probabilities import Bands
 from visitscore_trainer.report.subject import Subject
 
@@ -35,11 +36,11 @@ _FINDINGS = {
     "unconfirmed": "? Unconfirmed",
     "supported": "✓ Supported",
 }
-_LIMITS = (
+_LIMIT = (
     "A probability describes similar past patients under the care that they had. It does not say "
-    "what a treatment would change.",
-    "Patients whose outcome is blank taught it nothing, and may fare differently.",
+    "what a treatment would change."
 )
+_LIMIT_OF_BLANKS = "Patients whose outcome is blank taught it nothing, and may fare differently."
 
 
 def account(subject: Subject) -> Account:
@@ -73,7 +74,7 @@ def account(subject: Subject) -> Account:
         },
         exclusions=[*left_out(subject, "whose outcome is blank"), *_unused(subject, learner)],
         sections=[*sections, *_knowledge(learner), effects_section(subject, learner)],
-        limits=_LIMITS,
+        limits=[_LIMIT, _LIMIT_OF_BLANKS] if learner.blank_outcomes.blank else [_LIMIT],
     )
 
 
@@ -88,7 +89,7 @@ def _tiles(metrics: Mapping[str, float]) -> list[Tile]:
             decimal(metrics.get("brier")),
             f"lower is better; the base rate gets {guess}",
         ),
-        Tile("Base rate", percent(metrics.get("base_rate")), "of visits had the outcome"),
+        Tile("Base rate", chance(metrics["base_rate"]), "of visits had the outcome"),
     ]
 
 
@@ -129,7 +130,8 @@ def _unused(subject: Subject, learner: CureLearner) -> Iterator[str]:
     yield from (r for r in subject.training.evaluation.remarks if r.startswith("Not used as"))
     if len(learner.effects) < len(learner.columns):
         yield f"Kept {len(learner.effects):,} of {len(learner.columns):,} attributes."
-    yield from map(publishable, unknown_values(learner.columns, learner.values, learner.rows))
+    for remark in unknown_values(learner.columns, learner.values, learner.rows):
+        yield publishable(remark).replace(f" ({FEW})", "")
     if learner.vouched_for:
         yield f"Spared the check for giving the outcome away: {listing(learner.vouched_for)}."
 
@@ -186,6 +188,8 @@ def _beside(subject: Subject, rival: Rival | None) -> Figure:
 
 def _decision_curve(scored: Predictions, rival: Predictions | None) -> Figure:
     """Net benefit (Vickers and Elkin, 2006), at the edges of pooled bands."""
+    rate = float(scored.outcome.mean())
+    floor = -rate / 5
 
     def benefit(predictions: Predictions) -> tuple[Floats, Floats]:
         bands = Bands.of(predictions, np.arange(1, 100) / 100)
@@ -194,13 +198,14 @@ def _decision_curve(scored: Predictions, rival: Predictions | None) -> Figure:
         start = np.arange(1, int(predictions.probability.min() * 10) * 5 + 1) / 50
         places = np.r_[0, np.zeros(len(start), int), 1 : len(at)]
         at = np.r_[0, start, at[1:]]
-        return at, (yes[places] - no[places] * at / (1 - at)) / len(predictions)
+        net = (yes[places] - no[places] * at / (1 - at)) / len(predictions)
+        ends = np.append(np.flatnonzero(net < floor) + 1, len(net))
+        return at[: ends[0]], net[: ends[0]]
 
-    rate = float(scored.outcome.mean())
     lines = [Line("This model", *benefit(scored))]
     if rival:
         lines.append(Line("Logistic regression", *benefit(rival), "second"))
-    end = min(np.ceil(max(np.max(lines[0].x), rate) * 10 + 0.5) / 10, 1)
+    end = min(np.ceil(max(rate, *(np.max(line.x) for line in lines)) * 10 + 0.5) / 10, 1)
     everyone = np.linspace(0, rate, 30)
     lines += [
         Line("Act for all", everyone, rate - (1 - rate) * everyone / (1 - everyone), "guide"),
@@ -208,7 +213,7 @@ def _decision_curve(scored: Predictions, rival: Predictions | None) -> Figure:
     ]
     chart = Chart(
         Axis.share("Act above this probability", end),
-        Axis.of("Net benefit", -rate / 5, rate * 1.05),
+        Axis.of("Net benefit", floor, rate * 1.05),
         lines,
     )
     caption = (
@@ -225,7 +230,9 @@ def _intervals(subject: Subject, scored: Predictions, bands: Bands) -> Figure:
     axis = Axis.share("")
 
     def cell(value: float, low: float, high: float) -> Interval:
-        return Interval(f"{percent(value)} ({low:.0%} to {high:.0%})", value, low, high, axis)
+        return Interval(
+            f"{chance(value)} ({chance(low)} to {chance(high)})", value, low, high, axis
+        )
 
     rows: list[list[Cell]] = [
         [
@@ -245,7 +252,7 @@ def _intervals(subject: Subject, scored: Predictions, bands: Bands) -> Figure:
 
 def _knowledge(learner: CureLearner) -> Iterator[Section]:
     rows = [
-        [finding.claim, mark, finding.figures]
+        [finding.claim, mark.replace(" ", "\N{NO-BREAK SPACE}"), finding.figures]
         for verdict, mark in _FINDINGS.items()
         for finding in learner.findings
         if finding.verdict == verdict

@@ -1,16 +1,28 @@
 """The report's section on how each attribute moves the chance of cure."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from visitscore_contracts.binary import Z95
+from visitscore_trainer.cluster.labels import band_names
 from visitscore_trainer.columns import SEVERAL
 from visitscore_trainer.cure.effects import Effect
 from visitscore_trainer.cure.grid import Floats
 from visitscore_trainer.cure.learner import CureLearner
-from visitscore_trainer.report.blocks import Bar, Cell, Figure, Interval, Section, Table, percent
+from visitscore_trainer.cure.settings import MAX_ATTRIBUTES
+from visitscore_trainer.report.blocks import (
+    Bar,
+    Cell,
+    Figure,
+    Interval,
+    Section,
+    Table,
+    listing,
+    percent,
+)
 from visitscore_trainer.report.chart import Axis, Chart, Line
 from visitscore_trainer.report.subject import Subject
 
@@ -30,51 +42,62 @@ class Curve:
     values: Floats
     log_odds: Floats
     margins: Floats
+    names: Sequence[str]
+    """Of each value."""
+    continuous: bool
 
     @classmethod
-    def of(cls, effect: Effect, subject: Subject, cells: Floats) -> Self:
-        if effect.field.type == "number":
+    def of(cls, effect: Effect, subject: Subject, learner: CureLearner) -> Self:
+        stated = learner.knowledge.get(effect.field.name)
+        bins = band_names(stated.cuts) if stated and stated.cuts else effect.field.categories
+        continuous = effect.field.type == "number" and not bins
+        if continuous:
             # A tail holds few patients, and its end is one patient's value.
+            cells = learner.values[effect.field.name][learner.rows]
             low, high = (sign * _inner_end(sign * cells, subject) for sign in (1, -1))
-            inner = np.searchsorted(
-                (effect.values[1:] + effect.values[:-1]) / 2, [low, high], "right"
-            )
-            kept = np.arange(inner[0], inner[1] + 1 if low <= high else 0)
+            edges = (effect.values[1:] + effect.values[:-1]) / 2
+            first, last = np.searchsorted(edges, [low, high], "right")
+            kept = np.arange(first, last + 1 if low <= high else 0)
             values = effect.values[kept].clip(low, high)
+            names = [f"{float(f'{value:.3g}'):g}" for value in values]
         else:
-            commonest = np.argsort(-effect.visits, kind="stable")[: len(effect.field.categories)]
+            commonest = np.argsort(-effect.visits, kind="stable")[: len(bins)]
             kept = np.sort(commonest[:_CATEGORIES])
-            values = effect.values[kept]
-        return cls(effect, values, effect.log_odds[kept], Z95 * effect.errors[kept])
+            values, names = effect.values[kept], [bins[i] for i in kept]
+        margins = Z95 * effect.errors[kept]
+        return cls(effect, values, effect.log_odds[kept], margins, names, continuous)
 
     @property
     def varies(self) -> bool:
         return len(self.values) > 1 and float(np.ptp(self.log_odds)) > _NEGLIGIBLE
 
-    def name_of(self, cell: int) -> str:
-        if self.effect.field.type == "number":
-            return f"{float(f'{self.values[cell]:.3g}'):g}"
-        return self.effect.field.categories[int(self.values[cell])]
-
 
 def effects_section(subject: Subject, learner: CureLearner) -> Section:
-    curves = [
-        Curve.of(effect, subject, learner.values[effect.field.name][learner.rows])
-        for effect in learner.effects
-    ]
+    curves = [Curve.of(effect, subject, learner) for effect in learner.effects]
     drawn = [curve for curve in curves if curve.varies][:_DRAWN]
     axis = _odds_axis(max((float(np.abs(c.log_odds).max()) for c in drawn), default=0) * 1.25)
     heaviest = max(effect.weight for effect in learner.effects)
     header = ["Attribute", "Share of the weight", "Blank", "Lowest odds", "Highest odds"]
-    table = Table(header, [_row(subject, curve, heaviest) for curve in curves])
+    table = Table(header, [_row(subject, curve, heaviest) for curve in curves if curve.varies])
+    parents = {effect.parent for effect in learner.effects}
+    flat = [c.effect.field.name for c in curves if not c.varies]
+    notes = [
+        f"{subject.label(e.parent)} changes the effect of {subject.label(e.field.name)}."
+        for e in learner.effects
+        if e.parent
+    ]
+    if idle := [subject.label(name) for name in flat if name not in parents]:
+        notes.append(f"No effect, or none outside its tails: {listing(idle, MAX_ATTRIBUTES)}.")
     lead = (
-        "How each value multiplies the odds, with a 95% interval, for the weightiest attributes. "
+        "How each value multiplies the odds, with a 95% interval, for the weightiest attributes "
+        "(with their share of the weight). "
         "Above 1 the outcome is likelier; an unknown value counts as 1. These are associations: "
         "changing a value need not change the outcome. The tails of each number are left out."
     )
     figures = [_figure(subject, curve, axis) for curve in drawn]
     figures.sort(key=lambda figure: isinstance(figure.body, Table))
-    return Section("Each attribute's effect", lead, [*figures, Figure("Every attribute", table)])
+    figures.append(Figure("Every attribute", table if drawn else None, " ".join(notes)))
+    return Section("Each attribute's effect", lead, figures)
 
 
 def _inner_end(cells: Floats, subject: Subject) -> float:
@@ -96,15 +119,15 @@ def _odds_axis(reach: float) -> Axis:
 def _figure(subject: Subject, curve: Curve, axis: Axis) -> Figure:
     effect, x, y = curve.effect, curve.values, curve.log_odds
     low, high = y - curve.margins, y + curve.margins
-    title = f"{subject.label(effect.field.name)} · {percent(effect.weight)} of the weight"
+    title = f"{subject.label(effect.field.name)} ({percent(effect.weight)})"
     notes = [f"Where {subject.label(effect.parent)} is unknown."] if effect.parent else []
-    if effect.field.type == "number":
+    if curve.continuous:
         lines = [Line("", x, y, low=low, high=high), Line("", x[[0, -1]], [0, 0], "guide")]
         return Figure(title, Chart(Axis.of("", x[0], x[-1]), axis, lines), " ".join(notes), "third")
     if len(x) < len(effect.field.categories):
         notes.append(f"The commonest {len(x)} categories.")
     rows: list[list[Cell]] = [
-        [curve.name_of(i), Interval(_times(y[i]), y[i], low[i], high[i], axis, 0)]
+        [curve.names[i], Interval(_times(y[i]), y[i], low[i], high[i], axis, 0)]
         for i in range(len(x))
     ]
     return Figure(title, Table(["Value", "Odds"], rows), " ".join(notes), "third")
@@ -113,15 +136,12 @@ def _figure(subject: Subject, curve: Curve, axis: Axis) -> Figure:
 def _row(subject: Subject, curve: Curve, heaviest: float) -> list[Cell]:
     effect = curve.effect
     blank = subject.manifest.population.missing.get(effect.field.name)
-    ends = ["", "no effect" if effect.weight < 0.001 or len(curve.values) > 1 else "too few vary"]
-    if curve.varies:
-        cells = int(curve.log_odds.argmin()), int(curve.log_odds.argmax())
-        ends = [f"{_times(curve.log_odds[i])} at {curve.name_of(i)}" for i in cells]
+    cells = int(curve.log_odds.argmin()), int(curve.log_odds.argmax())
     return [
         subject.label(effect.field.name),
         Bar(f"{effect.weight:.1%}", effect.weight / heaviest),
         "n/a" if blank is None else subject.share(blank),
-        *ends,
+        *(f"{_times(curve.log_odds[i])} at {curve.names[i]}" for i in cells),
     ]
 
 

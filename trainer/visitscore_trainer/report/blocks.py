@@ -142,7 +142,12 @@ def percent(share: float | None) -> str:
     return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
-def listing(names: Sequence[str], most: int = 40) -> str:
+def chance(probability: float) -> str:
+    """With a decimal near either end, where one point is a large part."""
+    return f"{probability:.0%}" if 0.05 <= probability <= 0.95 else f"{probability:.1%}"
+
+
+def listing(names: Sequence[str], most: int = 30) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
 

@@ -51,7 +51,7 @@ def _population(subject: Subject) -> Iterator[str]:
         shares = np.bincount(grouping.groups[subject.training.learner.rows]) / population.visits
         if len(shares) > 1:
             parts = (f"{n} ({percent(s)})" for n, s in zip(grouping.names, shares, strict=True))
-            yield f"{grouping.column}: {', '.join(parts)}."
+            yield f"{grouping.column}, by share of visits: {', '.join(parts)}."
     for name in (subject.study.settings.report.sex, subject.study.settings.report.age):
         if name and not cohort.has(name):
             yield f'The table has no column "{name}", which [report] names.'

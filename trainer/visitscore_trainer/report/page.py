@@ -36,7 +36,7 @@ def render_report(study: Study, training: Training, evidence: Evidence) -> str:
     failed = [check for check in evidence.checks if not check.passed]
     return _TEMPLATES.get_template("page.html").render(
         manifest=subject.manifest,
-        description=getattr(study.settings, "description", None),
+        description=study.settings.description,
         account=account,
         good=not failed and not account.at_chance,
         verdict=_verdict(account, failed, len(evidence.checks)),

@@ -15,6 +15,8 @@ Floats: TypeAlias = NDArray[np.float64]
 
 FEW = f"fewer than {SEVERAL}"
 
+_TRIES = 20
+_CELLS_TO_RETRY = 150
 _FIRST_ROW = re.compile(r" \(first: .*\)|; first: .*(?=\))|, from row \d+")
 _ROW = re.compile(r"\b(row|line) \d[\d,]*\b")
 _SMALL_COUNT = re.compile(
@@ -63,7 +65,7 @@ def publishable(remark: str) -> str:
         some, whole = (int(number.replace(",", "")) for number in match.groups())
         return f"nearly all of {match[2]}" if 0 < whole - some < SEVERAL else match[0]
 
-    text = _SMALL_COUNT.sub(FEW, _PART.sub(part, _without_rows(remark)))
+    text = _SMALL_COUNT.sub(FEW, _PART.sub(part, _without_rows(remark.replace("`", '"'))))
     return text.replace(FEW, FEW.capitalize(), 1) if text.startswith(FEW) else text
 
 
@@ -111,17 +113,27 @@ def tabulated(rows: Codes, columns: Codes, shape: tuple[int, int], patients: Cod
         # A total that is hidden elsewhere must not be the sum of what is shown here.
         for axis, codes in enumerate((rows, columns)):
             hidden |= np.isnan(totals(codes, shape[axis], patients))[places[axis]]
-    while (exposed := _exposed(lines, hidden, owners)) is not None:
-        options = np.flatnonzero(exposed & ~hidden)
-        # The cheapest to lose is in a line that hides something already, and small but not empty.
-        alone = (~lines[:, hidden].any(axis=1)) @ lines[:, options].astype(int)
-        hidden[options[np.lexsort((counts[options], alone, counts[options] == 0))[0]]] = True
-    return np.where(hidden, np.nan, counts).reshape(shape)
+    # Hiding the cheapest cell next can cost dear later, so small tables get several tries.
+    tries = _TRIES if len(counts) <= _CELLS_TO_RETRY else 1
+    jitters = np.exp(np.random.default_rng(0).normal(size=(tries - 1, len(counts))))
+    costs = [counts.astype(np.float64), *(counts * jitters)]
+    covers = (_covered(lines, hidden, owners, cost) for cost in costs)
+    return np.where(min(covers, key=lambda cover: counts @ cover), np.nan, counts).reshape(shape)
 
 
 def totals(codes: Codes, size: int, patients: Codes) -> Floats:
     """`tabulated`, in one dimension."""
     return tabulated(codes, np.zeros_like(codes), (size, 1), patients)[:, 0]
+
+
+def _covered(lines: Flags, hidden: Flags, owners: list[set[int]], costs: Floats) -> Flags:
+    hidden = hidden.copy()
+    while (exposed := _exposed(lines, hidden, owners)) is not None:
+        options = np.flatnonzero(exposed & ~hidden)
+        # The cheapest to lose is in a line that hides something already, and small but not empty.
+        alone = (~lines[:, hidden].any(axis=1)) @ lines[:, options].astype(int)
+        hidden[options[np.lexsort((costs[options], alone, costs[options] == 0))[0]]] = True
+    return hidden
 
 
 def _exposed(lines: Flags, hidden: Flags, owners: list[set[int]]) -> Flags | None:

@@ -15,6 +15,7 @@ from visitscore_trainer.report.blocks import (
     Section,
     Table,
     Tile,
+    chance,
     decimal,
     percent,
 )
@@ -208,7 +209,7 @@ def _served_worse(group: str, part: Predictions, metrics: Mapping[str, float]) -
 def _results(part: Predictions) -> Iterator[Cell]:
     auc = part.auc()
     yield f"{len(part):,}"
-    yield percent(float(part.outcome.mean()))
-    yield percent(float(part.probability.mean()))
+    yield chance(float(part.outcome.mean()))
+    yield chance(float(part.probability.mean()))
     yield decimal(part.brier())
     yield auc_cell(auc.value, auc.low, auc.high)

@@ -175,7 +175,7 @@ def _components(subject: Subject, learner: SeverityLearner) -> Iterator[Section]
     for title, items in groups.items():
         figures = [
             Figure(
-                f"{subject.label(learner.items[i])} · {index.weights[i]:.1%}",
+                f"{subject.label(learner.items[i])} ({index.weights[i]:.1%})",
                 Map(
                     [Shaded("", v) for v in index.map.codebook[:, i]],
                     (),

@@ -23,8 +23,8 @@ from visitscore_trainer.severity.learner import SeverityLearner
 from visitscore_trainer.severity.paths import PatientPath
 
 _TITLE = "From visit to visit"
-_MOST_ARROWS = 24
-_SHARE_TO_DRAW = 0.5
+_MOST_ARROWS = 14
+_SHARE_TO_DRAW = 0.3
 _ROUTES = 10
 
 

@@ -1,0 +1,50 @@
+"""Times each report, imports included, on public studies and on a large simulated table."""
+
+import os
+import time
+from pathlib import Path
+from pkgutil import resolve_name
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import polars as pl
+
+from visitscore_trainer.gate.evidence import gather_evidence
+from visitscore_trainer.study import read_study
+from visitscore_trainer.training import train_model
+
+SHARED = Path(os.environ.get("VISITSCORE_SHARED", Path(__file__).parents[2] / "shared"))
+ROWS, ATTRIBUTES = 100_000, 20
+
+
+def measure(path: Path) -> None:
+    study = read_study(path)
+    for kind in study.models:
+        training = train_model(study, kind)
+        start = time.process_time()
+        render = resolve_name("visitscore_trainer.report.page:render_report")
+        page = render(study, training, gather_evidence(training, None)).encode()
+        seconds = time.process_time() - start
+        print(f"{study.name}-{kind}: {seconds:.2f} s of CPU, {len(page) / 1000:.0f} kB", flush=True)
+
+
+def simulated(folder: Path) -> Path:
+    random = np.random.default_rng(0)
+    values = random.normal(size=(ROWS, ATTRIBUTES)).round(2)
+    columns = {f"x{i}": column for i, column in enumerate(values.T)} | {
+        "age": random.integers(20, 90, ROWS),
+        "sex": random.choice(["f", "m"], ROWS),
+        "well": (values[:, :5].sum(axis=1) / 2 + random.logistic(size=ROWS) > 0).astype(int),
+    }
+    pl.DataFrame(columns).write_csv(folder / "visits.csv")
+    study = 'name = "simulated"\ndata.file = "visits.csv"\n'
+    cure = '[cure]\noutcome = "well"\ncured = 1\nattributes = "*"\n'
+    (folder / "study.toml").write_text(study + cure)
+    return folder / "study.toml"
+
+
+if __name__ == "__main__":
+    for name in ("real", "arrhythmia"):
+        measure(SHARED / "studies" / f"{name}.toml")
+    with TemporaryDirectory() as scratch:
+        measure(simulated(Path(scratch)))
