@@ -57,7 +57,7 @@ ROUTES = (openapi_document, openapi_page)
 def describe(app: Litestar) -> dict[str, Any]:
     """Routes parse their own bodies, for speed and for errors that echo nothing.
 
-    So each states `accepts` and `returns`: a pydantic model, a msgspec type, or a media type.
+    So each states `accepts` and `returns`: a pydantic model, a msgspec type, or media types.
     """
     schemas: dict[str, Any] = {}
     paths: dict[str, Any] = {}
@@ -107,6 +107,8 @@ def _operation(handler: HTTPRouteHandler, ids: list[str], schemas: dict[str, Any
 def _content(body: Any, schemas: dict[str, Any], media_type: str = "application/json") -> Any:
     if isinstance(body, str):
         return {body: {"schema": {"type": "object" if body.endswith("json") else "string"}}}
+    if isinstance(body, tuple):
+        return {name: spec for each in body for name, spec in _content(each, schemas).items()}
     if isclass(body) and issubclass(body, BaseModel):
         own = body.model_json_schema(ref_template=_REFERENCE + "{model}")
         schemas.update(own.pop("$defs", {}) | {body.__name__: own})

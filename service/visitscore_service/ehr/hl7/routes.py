@@ -32,7 +32,7 @@ async def _score(service: Service, call: Call) -> Reply:
     "/hl7v2",
     status_code=200,
     rule=SCORERS,
-    accepts=MEDIA_TYPE,
+    accepts=(MEDIA_TYPE, "text/plain"),
     returns=MEDIA_TYPE,
     refuses=MEDIA_TYPE,
 )
