@@ -34,13 +34,13 @@ class PastVisit(BaseModel):
     patient_id: Annotated[str, Field(coerce_numbers_to_str=True, max_length=256)] | None = None
     visit_id: Annotated[str, Field(coerce_numbers_to_str=True, max_length=256)] | None = None
     time: Annotated[str | int | float, AfterValidator(_checked_time)] | None = None
-    observations: dict[str, Value]
+    observations: dict[str, Value] = Field(fail_fast=True)
 
 
 class Visit(PastVisit):
     """A row of the training file: `observations` is keyed by its column names."""
 
-    previous: list[PastVisit] = Field(default_factory=list)
+    previous: list[PastVisit] = Field(default_factory=list, fail_fast=True)
 
     def history(self) -> Sequence[PastVisit]:
         """The earlier visits, oldest first: by time where all have one, else as they were sent."""
@@ -58,11 +58,8 @@ class Limits(BaseModel):
 
 def check_visit(visit: Visit, limits: Limits) -> None:
     """Refuses a visit that is too large, or whose history is another patient's or lies ahead."""
-    _check_size(visit, limits)
-    if len(visit.previous) > limits.max_previous_visits:
-        raise _past_limit("previous", limits.max_previous_visits, "visits", "PREVIOUS_VISITS")
+    check_size(visit, limits)
     for past in visit.previous:
-        _check_size(past, limits)
         if visit.patient_id and past.patient_id not in (None, visit.patient_id):
             raise InvalidVisitError("previous", "holds a visit of another patient")
         if past.time is None or visit.time is None:
@@ -71,7 +68,15 @@ def check_visit(visit: Visit, limits: Limits) -> None:
             raise InvalidVisitError("previous", "holds a visit that is later than this one")
 
 
-def _check_size(visit: PastVisit, limits: Limits) -> None:
+def check_size(visit: Visit, limits: Limits) -> None:
+    _check_observations(visit, limits)
+    if len(visit.previous) > limits.max_previous_visits:
+        raise _past_limit("previous", limits.max_previous_visits, "visits", "PREVIOUS_VISITS")
+    for past in visit.previous:
+        _check_observations(past, limits)
+
+
+def _check_observations(visit: PastVisit, limits: Limits) -> None:
     if len(visit.observations) > limits.max_observations:
         raise _past_limit("observations", limits.max_observations, "entries", "OBSERVATIONS")
     longest = limits.max_text_characters

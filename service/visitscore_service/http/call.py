@@ -12,15 +12,11 @@ from litestar import Response
 from litestar.di import NamedDependency
 from litestar.params import SkipValidation
 from litestar.types import Receive, Scope
-from pydantic import BaseModel, ValidationError
 
 from visitscore_contracts.result import ModelRef
-from visitscore_contracts.visit import explain
 from visitscore_service.access.callers import Caller
-from visitscore_service.http.errors import BadRequestError
 
 T = TypeVar("T")
-Body = TypeVar("Body", bound=BaseModel)
 
 LARGE_BYTES = 64 * 1024
 """Work on a body past this would keep other callers waiting for more than a millisecond or two."""
@@ -72,16 +68,6 @@ GivenCall: TypeAlias = NamedDependency[SkipValidation[Call]]
 
 async def in_thread(work: Callable[..., T], *arguments: Any) -> T:
     return await asyncio.get_running_loop().run_in_executor(_LARGE_WORK, work, *arguments)
-
-
-def parse_json(schema: type[Body], content: bytes) -> Body:
-    try:
-        return schema.model_validate_json(content)
-    except ValidationError as error:
-        fault = explain(error)
-        if fault.problem.startswith("Invalid JSON"):
-            raise BadRequestError(f"the body is not valid JSON{fault.problem[12:]}") from None
-        raise fault from None
 
 
 class Reply(NamedTuple):

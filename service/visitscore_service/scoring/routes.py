@@ -10,10 +10,12 @@ from visitscore_contracts.errors import InvalidVisitError
 from visitscore_contracts.result import Failure, Result
 from visitscore_contracts.visit import Visit
 from visitscore_service.access.callers import SCORERS
-from visitscore_service.http.call import Call, GivenCall, Reply, in_thread, parse_json
+from visitscore_service.http.bodies import parse_json
+from visitscore_service.http.call import Call, GivenCall, Reply, in_thread
 from visitscore_service.http.door import Shortcut
 from visitscore_service.http.errors import BadRequestError, TooLargeError
 from visitscore_service.service import GivenService, Service
+from visitscore_service.settings import Settings
 
 
 class Batch(BaseModel):
@@ -40,8 +42,8 @@ class BatchResults(msgspec.Struct):
 
 
 async def _score(service: Service, call: Call) -> Reply:
-    body = call.body
-    visit = await in_thread(parse_json, Visit, body) if call.large else parse_json(Visit, body)
+    reading = Visit, call.body, service.settings
+    visit = await in_thread(parse_json, *reading) if call.large else parse_json(*reading)
     return Reply(msgspec.json.encode(await service.scoring.one(call, visit)))
 
 
@@ -54,7 +56,7 @@ async def score(service: GivenService, call: GivenCall) -> Response[bytes]:
 @post("/v1/score/batch", status_code=200, rule=SCORERS, accepts=Batch, returns=BatchResults)
 async def score_batch(service: GivenService, call: GivenCall) -> Response[bytes]:
     """Scores visits in order. One that is at fault gets an `error`, and the others are scored."""
-    rows = await call.run(_read_batch, call.body, service.settings.max_batch_visits)
+    rows = await call.run(_read_batch, call.body, service.settings)
     outcomes = iter(await service.scoring.many(call, [r for r in rows if isinstance(r, Visit)]))
     answered = (next(outcomes) if isinstance(row, Visit) else row for row in rows)
     results = [row if isinstance(row, Result) else Failure(str(row)) for row in answered]
@@ -65,21 +67,21 @@ ROUTES = (score, score_batch)
 SHORTCUTS: dict[str, Shortcut] = {"/v1/score": (SCORERS, _score)}
 
 
-def _read_batch(body: bytes, limit: int) -> list[Visit | InvalidVisitError]:
+def _read_batch(body: bytes, settings: Settings) -> list[Visit | InvalidVisitError]:
     try:
         unread = msgspec.json.decode(body, type=_UnreadBatch).visits
     except msgspec.ValidationError:
         raise InvalidVisitError("visits", 'the body must be {"visits": [...]}') from None
     except (msgspec.DecodeError, RecursionError, UnicodeError):
         raise BadRequestError("the body is not valid JSON") from None
-    if len(unread) > limit:
+    if len(unread) > (limit := settings.max_batch_visits):
         raise TooLargeError(
             f"the batch has over {limit:,} visits; VISITSCORE_MAX_BATCH_VISITS raises that limit"
         )
     rows: list[Visit | InvalidVisitError] = []
     for raw in unread:
         try:
-            rows.append(parse_json(Visit, bytes(raw)))
+            rows.append(parse_json(Visit, bytes(raw), settings))
         except InvalidVisitError as error:
             rows.append(error.with_traceback(None))
     return rows

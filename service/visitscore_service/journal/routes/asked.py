@@ -11,7 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 from visitscore_contracts.errors import InvalidVisitError
 from visitscore_contracts.scorer import Scorer
 from visitscore_contracts.visit import explain
-from visitscore_service.http.call import Call, Reply, parse_json
+from visitscore_service.http.bodies import parse_json
+from visitscore_service.http.call import Call, Reply
 from visitscore_service.http.errors import NotFoundError
 from visitscore_service.journal.charts import Chart, Span
 from visitscore_service.journal.history import History, RecordedVisit, show
@@ -70,7 +71,7 @@ class Asked:
         return scorer
 
     async def body(self, form: type[Form]) -> Form:
-        return await self._call.run(parse_json, form, self._call.body)
+        return await self._call.run(parse_json, form, self._call.body, self._service.settings)
 
     def query(self, form: type[Form]) -> Form:
         try:

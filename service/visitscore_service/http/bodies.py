@@ -1,0 +1,61 @@
+"""Reading a JSON body as a schema, at a cost that its faults cannot multiply."""
+
+from functools import cache
+from typing import Any, TypeVar, get_args, get_origin
+
+import msgspec
+from pydantic import BaseModel, ValidationError
+
+from visitscore_contracts.errors import InvalidVisitError
+from visitscore_contracts.values import Value
+from visitscore_contracts.visit import Limits, Visit, check_size, explain
+from visitscore_service.http.errors import BadRequestError
+
+Body = TypeVar("Body", bound=BaseModel)
+
+FEW_PARTS = 5_000
+"""pydantic reports every fault, at a kilobyte each and with all other threads stopped."""
+
+
+def parse_json(schema: type[Body], content: bytes, limits: Limits) -> Body:
+    if len(content) > 2 * FEW_PARTS and sum(map(content.count, b",[{")) > FEW_PARTS:
+        _check_outline(schema, content, limits)
+    try:
+        return schema.model_validate_json(content)
+    except ValidationError as error:
+        fault = explain(error)
+    # Raised out here, so that it does not keep pydantic's error alive.
+    if fault.problem.startswith("Invalid JSON"):
+        raise BadRequestError(f"the body is not valid JSON{fault.problem[12:]}")
+    raise fault
+
+
+def _check_outline(schema: type[BaseModel], content: bytes, limits: Limits) -> None:
+    """Refuses a body of the wrong shape at its first fault."""
+    try:
+        msgspec.json.decode(content, type=msgspec.Raw)
+        outline = msgspec.json.decode(content, type=_outline(schema))
+    except msgspec.ValidationError as error:
+        problem, _, path = str(error).partition(" - at `$")
+        raise InvalidVisitError(
+            path.strip(".`").removesuffix("[...]") or "body", problem[:200]
+        ) from None
+    except (msgspec.DecodeError, RecursionError, UnicodeError):
+        raise BadRequestError("the body is not valid JSON") from None
+    if schema is Visit:
+        check_size(outline, limits)
+
+
+@cache
+def _outline(annotation: Any) -> Any:
+    """A type with the same objects and lists, which takes any plain value in them."""
+    if (container := get_origin(annotation)) in (list, dict):
+        *key, item = get_args(annotation)
+        return container[*key, _outline(item)]
+    if not (isinstance(annotation, type) and issubclass(annotation, BaseModel)):
+        return Value
+    fields = [
+        (name, _outline(field.annotation), msgspec.NODEFAULT if field.is_required() else ())
+        for name, field in annotation.model_fields.items()
+    ]
+    return msgspec.defstruct("Outline", fields, kw_only=True, forbid_unknown_fields=True, gc=False)
