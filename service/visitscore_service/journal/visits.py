@@ -41,9 +41,9 @@ def record_visit(
     if not (visit.patient_id and visit.visit_id):
         lacking = "visit_id" if visit.patient_id else "patient_id"
         raise InvalidVisitError(lacking, "is needed to record a visit")
-    for name, given in (("patient_id", visit.patient_id), ("visit_id", visit.visit_id)):
+    for name, text in (("patient_id", visit.patient_id), ("visit_id", visit.visit_id)):
         # Clients resolve these in a path, so deleting the visit ".." would erase its patient.
-        if given in (".", ".."):
+        if text in (".", ".."):
             raise InvalidVisitError(name, "cannot be one or two dots")
     old = chart.find_visit(visit.visit_id)
     observations = visit.observations
