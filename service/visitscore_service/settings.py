@@ -71,6 +71,9 @@ class Settings(Limits):
 
     max_body_bytes: PositiveInt = Field(8 * 2**20, description="bytes in one request's body")
     max_batch_visits: PositiveInt = Field(1_000, description="visits in one batch")
+    max_record_parts: PositiveInt = Field(
+        500_000, description="commas and objects in a FHIR record, or delimiters in an HL7 message"
+    )
     max_in_flight: PositiveInt = Field(512, description="requests that one worker holds at once")
 
     @property

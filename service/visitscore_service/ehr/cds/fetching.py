@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote, urljoin
 
 from visitscore_service.ehr.fhir.writing import MEDIA_TYPE
+from visitscore_service.ehr.size import json_parts
 from visitscore_service.logs import log
 from visitscore_service.settings import Settings
 
@@ -30,19 +31,20 @@ class Fetched(NamedTuple):
 class Server:
     """One request's use of a listed server. What it may fetch in all is what a body may hold."""
 
-    def __init__(self, base: str, token: str | None, most_bytes: int) -> None:
+    def __init__(self, base: str, token: str | None, settings: Settings) -> None:
         self._base = base
         self._headers = {"accept": MEDIA_TYPE}
         if token and _TOKEN.fullmatch(token):
             self._headers["authorization"] = f"Bearer {token}"
-        self._bytes_left = most_bytes
+        self._bytes_left = settings.max_body_bytes
+        self._parts_left = settings.max_record_parts
         self._fetches_left = MOST_FETCHES
         self._deadline = asyncio.get_running_loop().time() + SECONDS
 
     @classmethod
     def listed(cls, settings: Settings, base: str | None, token: str | None) -> "Server | None":
         base = (base or "").rstrip("/")
-        return cls(base, token, settings.max_body_bytes) if base in settings.fhir_bases else None
+        return cls(base, token, settings) if base in settings.fhir_bases else None
 
     async def get(self, address: str) -> Fetched | None:
         """None if the address is not under the base, or for any answer but a 200."""
@@ -79,8 +81,9 @@ class Server:
             async for chunk in response.aiter_raw():
                 content += chunk
                 self._bytes_left -= len(chunk)
-                if self._bytes_left < 0:
-                    log.warning("%s sent more than VISITSCORE_MAX_BODY_BYTES", self._base)
+                self._parts_left -= json_parts(chunk)
+                if self._bytes_left < 0 or self._parts_left < 0:
+                    log.warning("%s sent more than one request may hold", self._base)
                     return None
             return Fetched(bytes(content), response.headers.get("content-type", ""))
         finally:

@@ -18,6 +18,7 @@ from visitscore_service.ehr.fhir.reading import ChartReader
 from visitscore_service.ehr.fhir.record import Record, target
 from visitscore_service.ehr.fhir.resources import Binary, Element, Encounter, decode, read_resource
 from visitscore_service.ehr.scoring import Reading, read_chart
+from visitscore_service.ehr.size import check_json
 from visitscore_service.http.call import Call, in_thread
 from visitscore_service.http.errors import BadRequestError
 from visitscore_service.settings import Settings
@@ -63,10 +64,11 @@ class Prefetch:
         self._patient = context.patient_id
         self._templates = templates_of(scorer)
         self._parts: dict[str, Record] = {}
+        needed = set(map(str.lower, self._templates))
         for key, content in (request.prefetch or {}).items():
             part = Record()
-            part.add(content)
-            if not part.failed:
+            resource = part.add(content)
+            if not part.failed and (resource or key.lower() in needed):
                 self._parts[key.lower()] = part
 
     @property
@@ -111,6 +113,7 @@ class Prefetch:
 
 
 async def read_hook(call: Call, settings: Settings, scorer: Scorer, hook: str) -> Reading:
+    await call.run(check_json, call.body, settings.max_record_parts)
     prefetch = await call.run(Prefetch, scorer, hook, call.body)
     request = prefetch.request
     token = request.fhir_authorization and request.fhir_authorization.access_token

@@ -34,6 +34,7 @@ class Record:
     def __init__(self) -> None:
         self._by_type: dict[type[Resource], list[Any]] = defaultdict(list)
         self._by_name: dict[tuple[type[Resource], str], Any] = {}
+        self._contained: dict[int, dict[str | None, Resource]] = {}
         self.sent: str | None = None
         self.next_pages: list[str] = []
         self.failed = False
@@ -63,8 +64,8 @@ class Record:
         if not reference:
             return None
         if reference.startswith("#"):
-            held = map(read_resource, (within and within.contained) or ())
-            return next((r for r in held if isinstance(r, kind) and r.id == reference[1:]), None)
+            held = self._contained_in(within).get(reference[1:]) if within else None
+            return held if isinstance(held, kind) else None
         found: R | None = self._by_name.get((kind, target(reference)))
         return found
 
@@ -97,6 +98,12 @@ class Record:
         ):
             raise InvalidVisitError("patient", "the request is about more than one patient")
         return next(iter(own | names), None) or min((value for _, value in claims), default=None)
+
+    def _contained_in(self, resource: Resource) -> dict[str | None, Resource]:
+        if id(resource) not in self._contained:
+            held = map(read_resource, resource.contained or ())
+            self._contained[id(resource)] = {each.id: each for each in held if each}
+        return self._contained[id(resource)]
 
     def _subjects(self) -> Iterator[Reference]:
         for resources in self._by_type.values():

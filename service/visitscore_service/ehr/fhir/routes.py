@@ -14,6 +14,7 @@ from visitscore_service.ehr.fhir.record import Record
 from visitscore_service.ehr.fhir.resources import Encounter, OperationOutcome, Parameters
 from visitscore_service.ehr.fhir.writing import MEDIA_TYPE, as_reply, bundle, operation_outcome
 from visitscore_service.ehr.scoring import Reading, read_chart, score_reading
+from visitscore_service.ehr.size import check_json
 from visitscore_service.http.call import Call, GivenCall, Reply
 from visitscore_service.http.door import Shortcut
 from visitscore_service.http.errors import BadRequestError
@@ -52,6 +53,7 @@ def read_request(scorer: Scorer, body: bytes, query: bytes = b"") -> Reading:
 
 async def _score(service: Service, call: Call) -> Reply:
     query = call.scope["query_string"]
+    await call.run(check_json, call.body, service.settings.max_record_parts)
     reading = await call.run(read_request, service.scoring.scorer(), call.body, query)
     return as_reply(bundle(reading, await score_reading(service, call, reading)))
 

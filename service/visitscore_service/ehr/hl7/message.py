@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import TypeAlias
 
 from visitscore_contracts.errors import InvalidVisitError
+from visitscore_service.ehr.size import check_parts
 
 USUAL = "|^~\\&"
 ESCAPED = str.maketrans(
@@ -39,7 +40,7 @@ NO_SEGMENT: Segment = [""] * (max(_READ.values()) + 1)
 
 
 class Message:
-    def __init__(self, text: str, charset: str = "utf-8") -> None:
+    def __init__(self, text: str, charset: str = "utf-8", most_parts: int | None = None) -> None:
         self._charset = charset
         field = text[3:4]
         if not text.startswith("MSH") or not field or field.isalnum() or field.isspace():
@@ -50,6 +51,9 @@ class Message:
             raise InvalidVisitError("MSH-2", "must hold the encoding characters")
         self.delimiters = field + given + "\ud800\ud801\ud802"[len(given) - 1 :]
         _, self.component, self.repeat, self.escape, self.subcomponent = list(self.delimiters)
+        if most_parts and len(text) > most_parts:
+            marks = "\r\n" + self.delimiters.replace(self.escape, "")
+            check_parts(sum(map(text.count, marks)), most_parts)
         self.segments: list[Segment] = []
         self.by_name: dict[str, list[Segment]] = {name: [] for name in _READ}
         for line in _lines(text, field):
@@ -64,7 +68,9 @@ class Message:
         self.header.insert(1, field)
 
     @classmethod
-    def decode(cls, body: bytes, default_charset: str | None) -> "Message":
+    def decode(
+        cls, body: bytes, default_charset: str | None, most_parts: int | None = None
+    ) -> "Message":
         """MSH-18 names the character set. Where it does not, that is the default, or UTF-8."""
         body = _unframed(body)
         header = cls.header_of(body)
@@ -77,7 +83,7 @@ class Message:
             raise InvalidVisitError("MSH-18", "names a character set that is not known") from None
         except ValueError:
             raise InvalidVisitError("MSH-18", "the text is not in this character set") from None
-        return cls(text, _CHARSETS.get(stated, stated))
+        return cls(text, _CHARSETS.get(stated, stated), most_parts)
 
     @classmethod
     def header_of(cls, body: bytes) -> "Message":

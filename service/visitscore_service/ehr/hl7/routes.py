@@ -17,14 +17,17 @@ from visitscore_service.service import GivenService, Service
 ERROR_FORMATS["/hl7v2"] = acknowledgement
 
 
-def read_request(scorer: Scorer, body: bytes, media_type: str = "") -> tuple[Message, Reading]:
-    message = Message.decode(body, charset_of(media_type))
+def read_request(
+    scorer: Scorer, body: bytes, media_type: str = "", most_parts: int | None = None
+) -> tuple[Message, Reading]:
+    message = Message.decode(body, charset_of(media_type), most_parts)
     return message, read_chart(scorer, ChartReader(message).read())
 
 
 async def _score(service: Service, call: Call) -> Reply:
     media_type = call.headers.get(b"content-type", b"").decode("latin-1")
-    message, reading = await call.run(read_request, service.scoring.scorer(), call.body, media_type)
+    scorer, most_parts = service.scoring.scorer(), service.settings.max_record_parts
+    message, reading = await call.run(read_request, scorer, call.body, media_type, most_parts)
     return results(message, reading, await score_reading(service, call, reading))
 
 
