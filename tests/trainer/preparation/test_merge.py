@@ -53,6 +53,18 @@ def test_an_appended_file_adds_visits_and_fills_in_outcomes(prepared):
     assert cohort.where(1) == "recorded1.csv, row 3"
 
 
+def test_an_appended_row_keeps_its_values_for_joined_columns(prepared):
+    cohort = prepared(
+        'time = "date"\nappend = "recorded.csv"\n'
+        'join = { file = "labs.csv", test = "test", value = "value" }',
+        visits=["id,date,y", "1,2026-01-05,1"],
+        labs=["id,date,test,value", "1,2026-01-01,sodium,139", "1,2026-01-01,crp,4"],
+        recorded=["id,date,Sodium,crp,y", "1,2026-03-01,128,,0", "2,2026-03-01,141,9,1"],
+    )
+    assert cohort.values("sodium") == ["139", "128", "141"]
+    assert cohort.values("crp") == ["4", "4", "9"]
+
+
 @pytest.mark.parametrize(
     ("keys", "names", "timelines"),
     [

@@ -15,14 +15,18 @@ from visitscore_trainer.table.dates import Times, with_times
 
 
 def read_visits(data: DataSettings, remarks: list[str]) -> tuple[Table, KeyColumns]:
-    """The rows of `file` and of `append`, and the table's spelling of its key columns."""
+    """The rows of `file`, and the table's spelling of its key columns."""
     table = read_table(data.file, data, verbatim=list(filter(None, [data.patient, data.visit])))
     named = {key: getattr(data, key) for key in KeyColumns.model_fields}
     keys = KeyColumns(**{key: table.column(name) for key, name in named.items() if name})
-    table = with_regular_keys(table, keys, data.date_format, remarks)
+    return with_regular_keys(table, keys, data.date_format, remarks), keys
+
+
+def appended(table: Table, keys: KeyColumns, data: DataSettings, remarks: list[str]) -> Table:
+    """With the rows of `append`, in the columns that `table` has."""
     further = [_read_like(table, keys, file, remarks) for file in _expand(data.append, data)]
     if not further:
-        return table, keys
+        return table
     parts = [table, *further]
     table = replace(
         table,
@@ -33,7 +37,7 @@ def read_visits(data: DataSettings, remarks: list[str]) -> tuple[Table, KeyColum
     )
     if keys.time:
         check_comparable((table, keys.time))
-    return table, keys
+    return table
 
 
 def with_regular_keys(

@@ -2,12 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
+
+import polars as pl
 
 from visitscore_contracts.latest import DEFAULT_MAX_AGE, Results, seconds
 from visitscore_contracts.manifest import KeyColumns
-from visitscore_contracts.values import as_number, fold_name
+from visitscore_contracts.values import as_number, fold_name, is_blank
 from visitscore_trainer.errors import DataError, StudyError
 from visitscore_trainer.preparation.conflicts import Conflicts
 from visitscore_trainer.preparation.files import check_comparable, matching_rows, with_regular_keys
@@ -42,25 +44,48 @@ class _Side:
         return list(zip(self.cells("patient"), map(visit_name, self.cells("visit")), strict=True))
 
 
+@dataclass(frozen=True)
+class Join:
+    settings: JoinSettings
+    side: _Side
+    measures: list[Measure]
+
+    @classmethod
+    def read(
+        cls,
+        join: JoinSettings,
+        table: Table,
+        keys: KeyColumns,
+        data: DataSettings,
+        remarks: list[str],
+    ) -> "Join":
+        other = _read(join, data, keys, remarks)
+        own_keys = list(other.keys.model_dump().values())
+        return cls(join, other, measures_of(other.table, join, own_keys, table))
+
+    def with_blank_columns(self, table: Table) -> Table:
+        """So that appended rows can bring their own values for what is joined."""
+        blanks = [pl.lit(None, pl.String).alias(each.name) for each in self.measures]
+        return replace(table, frame=table.frame.with_columns(blanks))
+
+
 def joined(
     table: Table,
     keys: KeyColumns,
-    join: JoinSettings,
+    join: Join,
     data: DataSettings,
     max_ages: Mapping[str, str],
     remarks: list[str],
 ) -> Table:
-    """`max_ages` are by folded name."""
-    visits = _Side(table, keys)
-    other = _read(join, data, keys, remarks)
+    """Fills the blanks in the join's columns. `max_ages` are by folded name."""
+    visits, other, measures = _Side(table, keys), join.side, join.measures
     source = other.table.source
     if set(visits.cells("patient")).isdisjoint(other.cells("patient")):
         raise DataError(
             f"{source} and {table.source} have no {keys.patient} in common; "
             "has one of them lost its leading zeros?"
         )
-    measures = measures_of(other.table, join, list(other.keys.model_dump().values()), table)
-    key = _key_to_join_by(join, other)
+    key = _key_to_join_by(join.settings, other)
     conflicts = Conflicts(other.table, "stop" if key == "patient" else data.conflicts)
     if key == "time":
         unit = _time_unit(visits, other, data)
@@ -77,6 +102,11 @@ def joined(
         raise DataError(f"joining {source} by {key} gives no visit of {table.source} a value")
     remarks.append(f"Joined {source} by {key}: {gained:,} of {len(table):,} visits gained a value.")
     conflicts.report(remarks)
+    for name, cells in columns.items():
+        # A recorded visit's own result can be newer than any in the joined file.
+        if table.frame[name].count():
+            owned = zip(table.frame[name].to_list(), cells, strict=True)
+            columns[name] = [cell if is_blank(own) else own for own, cell in owned]
     return table.with_columns(columns)
 
 

@@ -8,8 +8,8 @@ from visitscore_contracts.visit import instant
 from visitscore_trainer.cohort import Cohort
 from visitscore_trainer.errors import DataError, StudyError
 from visitscore_trainer.preparation.derive import with_derived
-from visitscore_trainer.preparation.files import matching_rows, read_visits
-from visitscore_trainer.preparation.join import joined
+from visitscore_trainer.preparation.files import appended, matching_rows, read_visits
+from visitscore_trainer.preparation.join import Join, joined
 from visitscore_trainer.preparation.merge import one_row_a_visit
 from visitscore_trainer.preparation.order import evident_order, place_of
 from visitscore_trainer.preparation.settings import DataSettings
@@ -23,9 +23,13 @@ def prepare(
 ) -> Cohort:
     remarks: list[str] = []
     table, keys = read_visits(data, remarks)
-    table = one_row_a_visit(table, keys, data.conflicts, remarks)
+    joins = []
+    for settings in data.join:
+        joins.append(Join.read(settings, table, keys, data, remarks))
+        table = joins[-1].with_blank_columns(table)
+    table = one_row_a_visit(appended(table, keys, data, remarks), keys, data.conflicts, remarks)
     max_ages = {fold_name(name): fact.max_age for name, fact in facts.items()}
-    for join in data.join:
+    for join in joins:
         table = joined(table, keys, join, data, max_ages, remarks)
     order = data.visit_order or tuple(evident_order(table.values(keys.visit) if keys.visit else ()))
     everyone = Cohort(table, keys, _spelled(facts, table), visit_order=order)
