@@ -29,6 +29,17 @@ def test_shuffled_labels_are_refused(rows, tmp_path):
     assert "beats the baseline" in failed(train(tmp_path, shuffled))
 
 
+@pytest.mark.parametrize("follows_the_notes", [True, False])
+def test_a_rare_label_does_not_stand_in_the_way(follows_the_notes, rows, tmp_path):
+    random = Random(0)
+
+    def label(row):
+        chance = 0.4 * (row["diagnosis"] == rows[0]["diagnosis"]) if follows_the_notes else 0.08
+        return "rare" if random.random() < chance else "usual"
+
+    assert failed(train(tmp_path, relabelled(rows, label))) == set()
+
+
 def test_swapped_labels_are_refused(default, rows, tmp_path):
     first, second, _ = default.learner.names
     swap = {first: second, second: first}

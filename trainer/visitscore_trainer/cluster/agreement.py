@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
+from scipy.special import entr
 
 from visitscore_contracts.result import ClusterScore
 
@@ -45,6 +46,14 @@ def commonest(clusters: Groups, labels: Groups) -> Groups:
     """Each visit's cluster as the label that is commonest in it."""
     found: Groups = np.append(crosstab(clusters, labels).argmax(axis=1), -1)[clusters]
     return found
+
+
+def information_share(clusters: Groups, labels: Groups) -> float:
+    """The share of the labels' entropy that knowing the cluster removes (Theil's U)."""
+    table = crosstab(clusters, labels)
+    shares = table / max(table.sum(), 1)
+    label, cluster, both = (entr(p).sum() for p in (shares.sum(axis=0), shares.sum(axis=1), shares))
+    return max(0.0, round(float((label + cluster - both) / label), 10)) if label > 1e-9 else 0.0
 
 
 def kappa(one: Groups, other: Groups) -> float:

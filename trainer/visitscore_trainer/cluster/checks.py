@@ -10,29 +10,30 @@ from visitscore_trainer.cluster.agreement import (
     Groups,
     clusters_of,
     commonest,
+    information_share,
     matched,
     mean_and_error,
 )
 from visitscore_trainer.cluster.settings import ClusterGate
 
 _MIN_FIRMNESS = 0.2
-_SHUFFLES = 20
+_SHUFFLES = 200
 
 
-def beats_baseline(found: Groups, labels: Groups, patients: Groups) -> Check:
-    """Do clusters tell more of the label than none would? Several may share a label."""
-    right, error = mean_and_error(commonest(found, labels) == labels, patients)
-    # Even random clusters each have a commonest label, and so seem a little better than none.
+def beats_baseline(found: Groups, labels: Groups) -> Check:
+    """Do clusters tell more of the label than random ones would? Takes one visit a patient.
+
+    By information and not by accuracy, which cannot rise where one label leads in every cluster.
+    """
+    told = information_share(found, labels)
     shuffles = map(np.random.default_rng(0).permutation, [np.sort(found)] * _SHUFFLES)
     ordered = np.sort(labels)
-    chance = np.mean([commonest(shuffled, ordered) == ordered for shuffled in shuffles])
-    baseline = max(float(chance), np.bincount(labels).max() / len(labels))
-    lower = right - 1.96 * error
+    chance = np.quantile([information_share(shuffled, ordered) for shuffled in shuffles], 0.99)
     return Check(
         name="beats the baseline",
-        passed=lower > baseline,
-        figures=f"{right:.1%} of visits have their cluster's commonest label (lower bound "
-        f"{lower:.1%}); needs over {baseline:.1%}, which guessing gets",
+        passed=bool(told > chance),
+        figures=f"clusters hold {told:.1%} of the information in the label; needs over "
+        f"{chance:.1%}, which 1 in 100 random ones reach",
     )
 
 
