@@ -43,6 +43,21 @@ def test_max_age_is_a_fields_own(prepared):
     assert (cohort.values("NA"), cohort.values("CRP")[2]) == (["140", None, None], "4")
 
 
+@pytest.mark.parametrize(
+    ("result", "expected"),
+    [("1,mg/dL", "10.0"), ("2,nmol/L", "0.21"), ("7,MG/L", "7"), ("1,", None)],
+)
+def test_results_are_converted_to_their_fields_unit(prepared, result, expected):
+    field = '[fields.crp]\nunit = "mg/L"\nunits = { "nmol/L" = 0.105 }'
+    cohort = prepared(LONG + field, visits=VISITS, other=[*LABS, f"02,2023-05-01,CRP,{result}"])
+    assert cohort.values("CRP")[2] == expected
+
+
+def test_a_test_wholly_in_another_unit_is_converted_too(prepared):
+    cohort = prepared(LONG + '[fields.CRP]\nunit = "mg/dL"', visits=VISITS, other=LABS)
+    assert cohort.values("CRP")[2] == "0.4"
+
+
 def test_a_wide_table_with_times_never_gives_a_later_value(prepared):
     other = ["id,day,weight", "01,2024-02-01,70", "02,2024-02-01,80"]
     assert prepared(JOIN, visits=VISITS, other=other).values("weight") == [None, "70", None]
@@ -64,6 +79,7 @@ def test_times_that_are_numbers_need_their_unit(prepared):
         (JOIN + 'rename = { a = "day" }', ["id,a", "01,1"], 'second column "day"'),
         (JOIN, ["id,day,a", "01,45000,1"], "all dates or all numbers"),
         (LONG, [*LABS, "02,2023-05-01,CRP,1,mg/dL"], 'CRP in "mg/L" .* "mg/dL"'),
+        (LONG + '[fields.NA]\nunit = "mg/dL"', LABS, 'units = { "mmol/[lL]" = '),
     ],
 )
 def test_a_doubtful_join_is_refused(prepared, keys, other, message):

@@ -7,8 +7,9 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
-from visitscore_contracts.latest import DEFAULT_MAX_AGE, Results, seconds
+from visitscore_contracts.latest import Results, seconds
 from visitscore_contracts.manifest import KeyColumns
+from visitscore_contracts.mapping.rules import FieldMapping
 from visitscore_contracts.values import as_number, fold_name, is_blank
 from visitscore_trainer.errors import DataError, StudyError
 from visitscore_trainer.preparation.conflicts import Conflicts
@@ -17,6 +18,7 @@ from visitscore_trainer.preparation.measures import Measure, measures_of
 from visitscore_trainer.preparation.merge import day_of
 from visitscore_trainer.preparation.order import visit_name
 from visitscore_trainer.preparation.settings import DataSettings, JoinSettings
+from visitscore_trainer.preparation.units import in_one_unit
 from visitscore_trainer.table import Table, read_table
 from visitscore_trainer.table.dates import instants
 
@@ -74,10 +76,10 @@ def joined(
     keys: KeyColumns,
     join: Join,
     data: DataSettings,
-    max_ages: Mapping[str, str],
+    mappings: Mapping[str, FieldMapping],
     remarks: list[str],
 ) -> Table:
-    """Fills the blanks in the join's columns. `max_ages` are by folded name."""
+    """Fills the blanks in the join's columns. `mappings` are by folded name."""
     visits, other, measures = _Side(table, keys), join.side, join.measures
     source = other.table.source
     if set(visits.cells("patient")).isdisjoint(other.cells("patient")):
@@ -85,11 +87,16 @@ def joined(
             f"{source} and {table.source} have no {keys.patient} in common; "
             "has one of them lost its leading zeros?"
         )
+    stated = {each.name: mappings.get(fold_name(each.name), FieldMapping()) for each in measures}
+    units = join.settings.unit or other.table.find("unit") or other.table.find("units")
+    if join.settings.test and units:
+        spelled = other.table.values(units)
+        measures = [in_one_unit(m, spelled, stated[m.name], other.table, remarks) for m in measures]
     key = _key_to_join_by(join.settings, other)
     conflicts = Conflicts(other.table, "stop" if key == "patient" else data.conflicts)
     if key == "time":
         unit = _time_unit(visits, other, data)
-        columns = _by_time(visits.moments(unit), other.moments(unit), measures, conflicts, max_ages)
+        columns = _by_time(visits.moments(unit), other.moments(unit), measures, conflicts, stated)
     elif key == "visit":
         columns = _by_key(*_visit_keys(visits, other), measures, conflicts)
     else:
@@ -177,7 +184,7 @@ def _by_time(
     offered: Sequence[tuple[str | None, float] | None],
     measures: Sequence[Measure],
     conflicts: Conflicts,
-    max_ages: Mapping[str, str],
+    mappings: Mapping[str, FieldMapping],
 ) -> Columns:
     columns = {}
     for measure in measures:
@@ -185,7 +192,7 @@ def _by_time(
         for (patient, time), value in measure.by(offered, conflicts).items():
             timed[patient].append((time, value))
         results = {patient: Results(values) for patient, values in timed.items()}
-        max_age = seconds(max_ages.get(fold_name(measure.name), DEFAULT_MAX_AGE))
+        max_age = seconds(mappings[measure.name].max_age)
         columns[measure.name] = [
             results[key[0]].latest(key[1], max_age) if key and key[0] in results else None
             for key in wanted

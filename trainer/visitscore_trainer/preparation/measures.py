@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import polars as pl
 
-from visitscore_contracts.values import as_category, fold_name, is_blank
+from visitscore_contracts.values import fold_name, is_blank
 from visitscore_trainer.errors import DataError, StudyError
 from visitscore_trainer.preparation.conflicts import Conflicts
 from visitscore_trainer.preparation.settings import JoinSettings
@@ -75,26 +75,9 @@ def _tests(table: Table, join: JoinSettings) -> list[Measure]:
         if tests[row] in rows_of:
             rows_of[tests[row]].append(row)
     wide = Table(table.source, pl.DataFrame(schema=dict.fromkeys(rows, pl.String)), pl.Series())
-    measures = [Measure(name, cells, rows[name]) for name in wide.columns(join.columns)]
-    if unit := join.unit or table.find("unit") or table.find("units"):
-        _check_units(table, table.values(unit), measures)
-    return measures
+    return [Measure(name, cells, rows[name]) for name in wide.columns(join.columns)]
 
 
 def _filled(cells: Sequence[str | None]) -> list[int]:
     blanks = set(filter(is_blank, set(cells)))
     return [row for row, cell in enumerate(cells) if cell not in blanks]
-
-
-def _check_units(table: Table, units: Sequence[str | None], tests: Sequence[Measure]) -> None:
-    for test in tests:
-        first_rows = {units[row]: row for row in reversed(test.rows)}
-        kinds = {as_category(unit): row for unit, row in first_rows.items() if not is_blank(unit)}
-        if len(kinds) > 1:
-            one, other, *_ = (
-                f'"{units[r]}" (row {table.lines[r]})' for r in sorted(kinds.values())
-            )
-            raise DataError(
-                f"{table.source} has {test.name} in {one} and in {other}; convert it to one unit, "
-                "or leave it out with `columns` or `where`"
-            )

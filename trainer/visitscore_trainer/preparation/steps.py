@@ -28,9 +28,9 @@ def prepare(
         joins.append(Join.read(settings, table, keys, data, remarks))
         table = joins[-1].with_blank_columns(table)
     table = one_row_a_visit(appended(table, keys, data, remarks), keys, data.conflicts, remarks)
-    max_ages = {fold_name(name): fact.max_age for name, fact in facts.items()}
+    mappings = {fold_name(name): fact.mapping for name, fact in facts.items()}
     for join in joins:
-        table = joined(table, keys, join, data, max_ages, remarks)
+        table = joined(table, keys, join, data, mappings, remarks)
     order = data.visit_order or tuple(evident_order(table.values(keys.visit) if keys.visit else ()))
     everyone = Cohort(table, keys, _spelled(facts, table), visit_order=order)
     _remark_on_order(everyone, remarks)

@@ -1,0 +1,60 @@
+"""Bringing a long table's test into one unit, by the rule that the service applies to a result."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from visitscore_contracts.fields import Field
+from visitscore_contracts.mapping.cells import CellReader
+from visitscore_contracts.mapping.chart import Quantity, Unusable
+from visitscore_contracts.mapping.rules import FieldMapping
+from visitscore_contracts.mapping.units import Conversion, conversion
+from visitscore_contracts.values import as_number, is_blank
+from visitscore_trainer.errors import DataError
+from visitscore_trainer.preparation.measures import Measure
+from visitscore_trainer.table import Table
+
+
+def in_one_unit(
+    test: Measure,
+    units: Sequence[str | None],
+    mapping: FieldMapping,
+    table: Table,
+    remarks: list[str],
+) -> Measure:
+    """`units` is the table's column of them. A test that never has one is taken as it is."""
+    first_rows = {u: row for row in reversed(test.rows) if (u := units[row]) and not is_blank(u)}
+    if not first_rows:
+        return test
+    named = {u: f'"{u}" (row {table.lines[first_rows[u]]})' for u in first_rows}
+    advice = f'under [fields."{test.name}"], or leave it out with `columns` or `where`'
+    if mapping.unit is None:
+        first, *others = sorted(first_rows, key=first_rows.__getitem__)
+        if other := next((u for u in others if conversion(u, first) != Conversion(1)), None):
+            raise DataError(
+                f"{table.source} has {test.name} in {named[first]} and in {named[other]}; "
+                f"set the `unit` to convert it to {advice}"
+            )
+        return test
+
+    reader = CellReader(Field(name=test.name, type="number"), mapping)
+    cells = list(test.cells)
+    unitless = 0
+    for row in test.rows:
+        number, unit = as_number(cells[row]), units[row]
+        if number is None:
+            continue
+        spellings = (unit.strip(),) if unit in named else ()
+        converted = reader.read(Quantity(number, spellings), [])
+        if not isinstance(converted, Unusable):
+            cells[row] = cells[row] if converted == number else str(converted)
+        elif unit in named:
+            raise DataError(
+                f"{table.source} has {test.name} in {named[unit]}, which cannot be converted to "
+                f'{mapping.unit}; give the factor as units = {{ "{unit.strip()}" = ... }} {advice}'
+            )
+        else:
+            cells[row] = None
+            unitless += 1
+    if unitless:
+        remarks.append(f"{unitless:,} results of {test.name} have no unit, and count as unknown.")
+    return replace(test, cells=cells)
