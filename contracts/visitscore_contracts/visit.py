@@ -1,5 +1,6 @@
 """A visit as callers send it, and the limits on its size."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Annotated
@@ -19,6 +20,28 @@ def instant(time: str | float) -> float:
     except ValueError:
         raise ValueError("must be an ISO 8601 date, or a number") from None
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def instants_together(times: Sequence[str | float]) -> list[float]:
+    """One patient's times. One with no zone takes that of the nearest that has one."""
+    instants = list(map(instant, times))
+    zones = [
+        datetime.fromisoformat(str(time)).utcoffset() if as_number(time) is None else None
+        for time in times
+    ]
+    zoned = [(at, zone) for at, zone in zip(instants, zones, strict=True) if zone is not None]
+    if not zoned or len(zoned) == len(times):
+        return instants
+    clocks = sorted((at + zone.total_seconds(), zone.total_seconds()) for at, zone in zoned)
+
+    def nearest_zone(clock: float) -> float:
+        after = bisect(clocks, (clock, 0))
+        return min(clocks[max(after - 1, 0) : after + 1], key=lambda c: abs(c[0] - clock))[1]
+
+    return [
+        at - nearest_zone(at) if zone is None else at
+        for at, zone in zip(instants, zones, strict=True)
+    ]
 
 
 def _checked_time(time: str | float) -> str | float:
@@ -44,10 +67,14 @@ class Visit(PastVisit):
 
     def history(self) -> Sequence[PastVisit]:
         """The earlier visits, oldest first: by time where all have one, else as they were sent."""
-        times = [instant(past.time) for past in self.previous if past.time is not None]
-        if len(times) < len(self.previous):
+        if len(self.previous) < 2 or any(past.time is None for past in self.previous):
             return self.previous
-        return [self.previous[i] for i in sorted(range(len(times)), key=times.__getitem__)]
+        times = self.instants()
+        return [self.previous[i] for i in sorted(range(len(self.previous)), key=times.__getitem__)]
+
+    def instants(self) -> list[float]:
+        """Of the earlier visits that have a time, and then of this one if it has."""
+        return instants_together([v.time for v in (*self.previous, self) if v.time is not None])
 
 
 class Limits(BaseModel):
@@ -62,9 +89,9 @@ def check_visit(visit: Visit, limits: Limits) -> None:
     for past in visit.previous:
         if visit.patient_id and past.patient_id not in (None, visit.patient_id):
             raise InvalidVisitError("previous", "holds a visit of another patient")
-        if past.time is None or visit.time is None:
-            continue
-        if instant(past.time) > instant(visit.time):
+    if visit.previous and visit.time is not None:
+        times = visit.instants()
+        if max(times) > times[-1]:
             raise InvalidVisitError("previous", "holds a visit that is later than this one")
 
 

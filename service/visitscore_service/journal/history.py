@@ -12,7 +12,7 @@ from visitscore_contracts.result import Result, SeverityScore
 from visitscore_contracts.scorer import Outcome as ResultOrFault
 from visitscore_contracts.scorer import Scorer
 from visitscore_contracts.values import Value, as_category
-from visitscore_contracts.visit import PastVisit, Visit
+from visitscore_contracts.visit import PastVisit, Visit, instants_together
 from visitscore_contracts.visit_order import rank_of
 from visitscore_service.journal.measurements import Measurement
 from visitscore_service.journal.records import Answered, Case, Outcome, Source, VisitRecord
@@ -54,8 +54,11 @@ class History:
         order = next((m.visit_order for m in self._manifests if m.visit_order), ())
         ranks = {visit.visit_id: rank_of(visit.visit_id, order) for visit in visits}
         by_name = all(ranks.values()) and all(visit.time is None for visit in visits)
+        times = [v.recorded_at.timestamp() if v.time is None else v.time for v in visits]
+        at = dict(zip(ranks, instants_together(times), strict=True))
         self.visits = sorted(
-            visits, key=lambda v: (0 if by_name else v.at, ranks[v.visit_id] or (), v.visit_id)
+            visits,
+            key=lambda v: (0 if by_name else at[v.visit_id], ranks[v.visit_id] or (), v.visit_id),
         )
         self._places = {visit.visit_id: place for place, visit in enumerate(self.visits)}
 

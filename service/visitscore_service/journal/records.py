@@ -9,7 +9,6 @@ from msgspec import Struct
 
 from visitscore_contracts.result import ModelRef
 from visitscore_contracts.values import Value, as_number
-from visitscore_contracts.visit import instant
 from visitscore_service.access.callers import Role
 from visitscore_service.journal.errors import UnreadableRecordError
 from visitscore_service.journal.measurements import Measurement
@@ -87,10 +86,6 @@ class VisitRecord(Struct, kw_only=True, omit_defaults=True, tag="visit", gc=Fals
         """Its place in the calendar, which a time that is a number does not give."""
         undated = self.time is None or as_number(self.time) is not None
         return self.recorded_at if undated else datetime.fromisoformat(str(self.time))
-
-    @property
-    def at(self) -> float:
-        return self.recorded_at.timestamp() if self.time is None else instant(self.time)
 
     @property
     def listings(self) -> dict[Listing, float]:

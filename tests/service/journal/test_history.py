@@ -155,3 +155,12 @@ def test_a_write_that_an_erasure_overtakes_brings_nothing_back(charts, old, time
     charts.change("p", edit)
     assert [each.movement is None for each in tries] == [False, True]
     assert [each.visit_id for each in read(charts, old, "p")] == ["V1"]
+
+
+@pytest.mark.parametrize("zone", ["+09:00", "-08:00"])
+def test_a_time_with_no_zone_is_in_that_of_the_nearest_visit(charts, new, clinic_visits, zone):
+    times = {"c": "2027-01-02T11:00", "a": "2027-01-02T09:00", "b": f"2027-01-02T10:00{zone}"}
+    for name, time in {"d": "2027-06-01T10:00Z", **times}.items():
+        record(charts, new, clinic_visits[0] | {"visit_id": name, "time": time})
+    history = read(charts, new, clinic_visits[0]["patient_id"])
+    assert [(visit.visit_id, visit.error) for visit in history] == [(n, None) for n in "abcd"]
