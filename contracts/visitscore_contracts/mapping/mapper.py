@@ -85,6 +85,7 @@ class FieldMapper:
         self.kinds = _likely_kinds(field, mapping, self.codes)
         """Where in a record to look for it, for those who must ask."""
         self._lists = self.kinds.intersection(LISTS)
+        self._systems = {code.system for code in self.codes}
 
     def read(self, chart: IndexedChart, doubts: list[str]) -> Value | Unusable:
         if self._of_patient and (value := self._demographic(chart, doubts)) is not None:
@@ -95,9 +96,14 @@ class FieldMapper:
         value = self._latest(results, chart, doubts) if results else None
         if value is not None or self._absent is None:
             return value
-        if self._lists <= chart.chart.lists:
-            return self._absent
-        return Unusable(f"no whole list of {' or '.join(sorted(self._lists))}s was sent")
+        if not self._lists <= chart.chart.lists:
+            return Unusable(f"no whole list of {' or '.join(sorted(self._lists))}s was sent")
+        if "" not in self._systems and any(
+            kind in self._lists and systems.isdisjoint(self._systems)
+            for kind, systems in chart.list_systems
+        ):
+            doubts.append("counted as absent, but the list has entries in another code system")
+        return self._absent
 
     def _demographic(self, chart: IndexedChart, doubts: list[str]) -> Value | Unusable:
         sex, born = chart.chart.sex, chart.chart.born

@@ -2,11 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from math import inf
 from typing import NamedTuple, TypeAlias
 
 from visitscore_contracts.latest import DAY, Results, seconds
-from visitscore_contracts.mapping.chart import Chart, Entry, Standing, Unusable, visit_time
+from visitscore_contracts.mapping.chart import (
+    LISTS,
+    Chart,
+    Entry,
+    EntryKind,
+    Standing,
+    Unusable,
+    visit_time,
+)
 from visitscore_contracts.mapping.codes import Code
 from visitscore_contracts.mapping.times import When
 
@@ -51,6 +60,12 @@ class IndexedChart:
             return entry.when.start(self.time.zone) if isinstance(entry.when, When) else -inf
 
         return sorted((each for each in listed if began(each) <= self.time.cutoff), key=began)
+
+    @cached_property
+    def list_systems(self) -> set[tuple[EntryKind, frozenset[str]]]:
+        """The code systems in which each problem and drug is named."""
+        listed = (entry for entry in self.chart.entries if entry.kind in LISTS)
+        return {(each.kind, frozenset([code.system for code in each.codes])) for each in listed}
 
     def _choose(self, times: EntryTimes, max_age: str) -> _Choice | Unusable:
         visit, zone, cutoff, stated = self.time

@@ -158,6 +158,7 @@ def test_a_cancelled_document_does_not_count():
     [
         ([segment("DG1", f3="E119^Diabetes^I10C")], 1),
         ([segment("DG1", f2="I10", f3="E11.9")], 1),
+        ([segment("DG1", f3="E11.9^^I10", f5="20260310")], 1),
         ([segment("DG1", f3="I10^Hypertension^I10")], 0),
         ([segment("DG1", f3="E11.9^^I10"), segment("DG1", f3="E11.9^^I10", f21="D")], 0),
         ([segment("PRB", f1="AD", f3="44054006^^SCT")], 1),
@@ -167,6 +168,16 @@ def test_a_cancelled_document_does_not_count():
 )
 def test_diagnoses_are_the_problem_list(segments, value):
     assert read(DIABETES, *segments, kind="ADT^A08")[0] == value
+
+
+def test_a_list_in_another_code_system_is_doubted():
+    value, warning = read(DIABETES, segment("DG1", f3="250.00^Diabetes^I9"), kind="ADT^A08")
+    assert (value, "another code system" in warning) == (0, True)
+
+
+def test_a_result_sent_as_text_keeps_its_unit_and_is_no_note():
+    assert read(SODIUM, obx(0.131, "mol/L", kind="TX")) == (131, "")
+    assert read(NOTE, obx(131, kind="TX")) == (None, "")
 
 
 def test_an_adt_with_no_admission_time_is_dated_by_its_event():

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from visitscore_contracts.errors import InvalidVisitError
 from visitscore_contracts.mapping.chart import SEXES, Chart, Entry, Standing, Stay, Times, Unusable
 from visitscore_contracts.mapping.times import When
+from visitscore_contracts.values import as_number
 from visitscore_service.ehr.hl7.message import NO_SEGMENT, Message, Segment
 from visitscore_service.ehr.hl7.notes import Line, note_text, texts_of
 from visitscore_service.ehr.hl7.values import codes, contents
@@ -63,7 +64,7 @@ class ChartReader:
         for obx in self._by_name["OBX"]:
             if obx[11].strip().upper() in _WITHDRAWING:
                 chart.withdrawn += codes(message, obx[3])
-        chart.entries += self._problems()
+        chart.entries += self._problems(chart.stay)
         if self._by_name["DG1"] or self._by_name["PRB"]:
             chart.lists.add("condition")
         chart.partial = bool(self._by_name["DSC"])
@@ -146,7 +147,10 @@ class ChartReader:
         lines = []
         for obx, standing in order.standing:
             when = (obx[14] and self._time(obx, 14)) or taken
-            if obx[2] in of_note:
+            # A line of text that has a unit is a laboratory's result.
+            if obx[2] in of_note and not (
+                obx[2] == "TX" and obx[6] and as_number(obx[5]) is not None
+            ):
                 lines.append(Line(obx, standing, when))
                 continue
             named = codes(message, obx[3])
@@ -184,7 +188,7 @@ class ChartReader:
                     order.standing.append((obx, _STANDINGS[status]))
             order.standing.reverse()
 
-    def _problems(self) -> Iterator[Entry]:
+    def _problems(self, stay: Stay) -> Iterator[Entry]:
         message = self._message
         listed = [(dg1, dg1[21] == "D") for dg1 in self._by_name["DG1"]]
         for prb in self._by_name["PRB"]:
@@ -193,7 +197,9 @@ class ChartReader:
         held: dict[object, Entry] = {}
         for segment, ended in listed:
             if segment[0] == "DG1":
-                named, when = codes(message, segment[3], segment[2]), self._time(segment, 5)
+                # It is this visit's diagnosis, though it may be coded days afterwards.
+                named = codes(message, segment[3], segment[2])
+                when = (dated := self._time(segment, 5)) and stay.written(dated)
             else:
                 named = codes(message, segment[3])
                 when = self._time(segment, 16) or self._time(segment, 7)

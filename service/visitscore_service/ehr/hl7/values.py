@@ -47,7 +47,7 @@ def contents(message: Message, obx: Segment) -> list[Content]:
     kind, raw = obx[2], obx[5]
     if kind == "NM" and (number := as_number(raw)) is not None:
         return [_quantity(message, obx, number)]
-    if kind in ("ST", "IS", "ID", ""):
+    if kind in ("ST", "TX", "IS", "ID", ""):
         # In a string, a delimiter that was not escaped can only be text.
         text = message.text(raw).strip()
         number = as_number(text) if obx[6] else None
