@@ -1,12 +1,15 @@
 """Real servers on loopback: ours, MLflow and Redis."""
 
+import json
 import os
 import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import pytest
@@ -132,3 +135,33 @@ def start_redis(program, tmp_path_factory):
             return stack.enter_context(redis_server(program, folder, *options))
 
         yield start
+
+
+class Pages(BaseHTTPRequestHandler):
+    """Answers each path, less its query, from `server.pages`. A string is a redirect."""
+
+    def do_GET(self):
+        self.server.calls.append((self.path, self.headers["authorization"]))
+        page = self.server.pages.get(self.path.partition("?")[0])
+        self.send_response(404 if page is None else 302 if isinstance(page, str) else 200)
+        self.send_header("location", page if isinstance(page, str) else "")
+        self.send_header(
+            "content-type", "text/plain" if type(page) is bytes else "application/fhir+json"
+        )
+        self.end_headers()
+        self.wfile.write(page if type(page) is bytes else json.dumps(page).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def json_server():
+    """Stands in for a FHIR server or a token issuer, and notes its `calls`."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Pages) as server:
+        server.url, server.pages, server.calls = f"http://127.0.0.1:{server.server_port}", {}, []
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()

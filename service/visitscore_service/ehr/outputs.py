@@ -1,5 +1,6 @@
 """An answer as coded numbers and as words, for every format to write in its own way."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from visitscore_contracts.kinds import Kind
@@ -15,6 +16,7 @@ from visitscore_contracts.result import (
     ScreenScore,
     SeverityScore,
 )
+from visitscore_contracts.values import Value
 
 CODES = {
     "cure-probability": "Probability of the outcome",
@@ -91,22 +93,32 @@ def headline(answer: Answer, manifest: Manifest) -> str:
     return f"{subject(manifest)} not given: {lack}"
 
 
-def details(answer: Answer, manifest: Manifest) -> list[tuple[str, str]]:
+def named(fields: list[str], manifest: Manifest, values: Mapping[str, Value] | None = None) -> str:
+    """The first few by their labels, each with its value if that is given."""
+    names = []
+    for field in fields[:NAMED]:
+        name = manifest.labels.get(field, field)
+        if values and (value := values.get(field)) is not None:
+            unit = field in manifest.mapping and manifest.mapping[field].unit
+            name += f" ({_spoken(value)} {unit})" if unit else f" ({_spoken(value)})"
+        names.append(name)
+    return ", ".join(names) + (f" and {len(fields) - NAMED} more" if len(fields) > NAMED else "")
+
+
+def details(
+    answer: Answer, manifest: Manifest, values: Mapping[str, Value] | None = None
+) -> list[tuple[str, str]]:
     """Headed remarks: what drove the answer, and what was missing. Warnings are not among them."""
-    labels = manifest.labels
-
-    def named(fields: list[str]) -> str:
-        more = f" and {len(fields) - NAMED} more" if len(fields) > NAMED else ""
-        return ", ".join([labels.get(name, name) for name in fields[:NAMED]]) + more
-
     lines = []
     if isinstance(answer, CureScore):
         low, high = answer.interval
         usual = f"{percent(answer.base_rate)} in the population trained on"
+        up = [driver.field for driver in answer.drivers if driver.log_odds > 0]
+        down = [driver.field for driver in answer.drivers if driver.log_odds < 0]
         lines += [
             ("Likely range", f"{percent(low)} to {percent(high)}, against {usual}"),
-            ("Raised by", named([d.field for d in answer.drivers if d.log_odds > 0])),
-            ("Lowered by", named([d.field for d in answer.drivers if d.log_odds < 0])),
+            ("Raised by", named(up, manifest, values)),
+            ("Lowered by", named(down, manifest, values)),
         ]
     elif isinstance(answer, SeverityScore):
         lowest, highest = answer.class_range
@@ -117,7 +129,7 @@ def details(answer: Answer, manifest: Manifest) -> list[tuple[str, str]]:
         lines.append(("Telling terms", ", ".join(answer.terms)))
     elif isinstance(answer, NotApplicable | InsufficientData):
         lines.append(("Reason", answer.reason))
-    lines.append(("Missing", named(getattr(answer, "missing", []))))
+    lines.append(("Missing", named(getattr(answer, "missing", []), manifest)))
     return [line for line in lines if line[1]]
 
 
@@ -133,3 +145,9 @@ def version(answer: Answer) -> str:
 def percent(share: float) -> str:
     """Never 0% or 100%, which would read as certainty."""
     return "under 1%" if share < 0.005 else "over 99%" if share >= 0.995 else f"{share:.0%}"
+
+
+def _spoken(value: Value) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:g}" if isinstance(value, float) else str(value)[:40]

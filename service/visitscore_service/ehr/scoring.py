@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 from pydantic import ValidationError
 
 from visitscore_contracts.errors import InvalidVisitError
+from visitscore_contracts.fields import FieldReader
 from visitscore_contracts.kinds import Kind
 from visitscore_contracts.mapping.chart import Chart
 from visitscore_contracts.mapping.mapper import Mapper
@@ -34,6 +35,8 @@ class Mappers:
                 readers[fold_name(name)].append((kind, name))
         self.shared = [each for each in readers.values() if len(each) > 1]
         """For each column that several models read, their spellings of it."""
+        severity = scorer.models.get("severity")
+        self.items = FieldReader(severity.manifest.fields if severity else ())
 
 
 _MAPPERS: WeakKeyDictionary[Scorer, Mappers] = WeakKeyDictionary()

@@ -1,12 +1,9 @@
 import json
-import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from uuid import UUID
 
 import pytest
 from tests.ehr import DIABETES, RXNORM, bundle, condition, encounter, hook, observation, patient
-from tests.servers import Server
+from tests.servers import Server, json_server
 
 from visitscore_contracts.folder import write_releases
 from visitscore_contracts.mapping.rules import FieldMapping
@@ -16,42 +13,10 @@ FAILED = {"resourceType": "OperationOutcome", "issue": [{"severity": "error", "c
 WARNED = {"resourceType": "OperationOutcome", "issue": [{"severity": "warning", "code": "value"}]}
 
 
-class FhirServer(BaseHTTPRequestHandler):
-    """Answers each path, less its query, from `server.pages`. A string is a redirect."""
-
-    def do_GET(self):
-        self.server.calls.append((self.path, self.headers["authorization"]))
-        page = self.server.pages.get(self.path.partition("?")[0])
-        self.send_response(404 if page is None else 302 if isinstance(page, str) else 200)
-        self.send_header("location", page if isinstance(page, str) else "")
-        self.send_header(
-            "content-type", "text/plain" if type(page) is bytes else "application/fhir+json"
-        )
-        self.end_headers()
-        self.wfile.write(page if type(page) is bytes else json.dumps(page).encode())
-
-    def log_message(self, *_):
-        pass
-
-
-@contextmanager
-def fhir_server():
-    with ThreadingHTTPServer(("127.0.0.1", 0), FhirServer) as server:
-        server.base, server.pages, server.calls = (
-            f"http://127.0.0.1:{server.server_port}/r4",
-            {},
-            [],
-        )
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
-
-
 @pytest.fixture(scope="module")
 def site(clinic_models, tmp_path_factory):
-    with fhir_server() as listed, fhir_server() as other:
+    with json_server() as listed, json_server() as other:
+        listed.base, other.base = f"{listed.url}/r4", f"{other.url}/r4"
         options = "--models", clinic_models, "--fhir-servers", f"{listed.base}/"
         with Server(tmp_path_factory.mktemp("server"), *options) as server:
             yield server.ready(), listed, other
@@ -90,12 +55,20 @@ def test_a_card_says_what_why_and_by_which_version(clinic_server, example):
     cure, severity, cluster = cards = response.json()["cards"]
     percent = f"{cure['extension']['visitscore.answer']['probability']:.0%}"
     assert cure["summary"] == f"{percent} probability of remission of psychosis at 6 months"
-    assert "**Raised by:** Adherence" in cure["detail"]
+    assert "**Raised by:** Adherence (good)" in cure["detail"]
+    assert "**Raised by:** Drooling" in severity["detail"]
     assert "demo-cure version 1" in cure["detail"]
     assert "**Missing:** Changed libido" in severity["detail"]
     assert cluster["source"]["topic"]["code"] == "cluster"
     assert {UUID(card["uuid"]).version for card in cards} == {4}
     assert not [empty for empty in ("null", "[]", "{}", '""') if empty in response.text]
+
+
+def test_a_card_on_no_encounter_says_how_old_its_record_is(clinic_server, example):
+    request = example("cds-patient-view.json")
+    del request["context"]["encounterId"], request["prefetch"]["Encounter"]
+    cards = clinic_server.http.post(VIEW, json=request).json()["cards"]
+    assert [card["summary"][-18:] for card in cards] == [", as of 2026-11-03"] * 3
 
 
 def test_an_abstention_gets_a_card_only_if_the_chart_has_something_for_its_model(clinic_server):

@@ -7,11 +7,11 @@ import msgspec
 
 from visitscore_contracts.kinds import KINDS, Kind
 from visitscore_contracts.manifest import Manifest
-from visitscore_contracts.result import Answer, InsufficientData, Result, Score
+from visitscore_contracts.result import Answer, InsufficientData, Result, Score, SeverityScore
 from visitscore_service.ehr import outputs
 from visitscore_service.ehr.fhir.writing import SCORES
 from visitscore_service.ehr.ids import new_uuid
-from visitscore_service.ehr.scoring import Reading
+from visitscore_service.ehr.scoring import Reading, mappers_of
 
 LONGEST_SUMMARY = 139
 
@@ -52,12 +52,17 @@ def _is_worth_saying(kind: Kind, answer: Answer, reading: Reading) -> bool:
 def _card(kind: Kind, answer: Answer, reading: Reading) -> dict[str, Any]:
     manifest = reading.scorer.models[kind].manifest
     summary = " ".join(outputs.headline(answer, manifest).split())
-    lines = outputs.details(answer, manifest)
+    lines = outputs.details(answer, manifest, reading.observations[kind])
+    if isinstance(answer, SeverityScore) and (symptoms := _symptoms(manifest, reading)):
+        lines.insert(1, ("Raised by", symptoms))
+    visit = str(reading.visit.time)[:10]
+    if not (reading.chart.stay.start or reading.chart.stay.end):
+        # The newest entry dated the visit, and that may be years old.
+        summary += f", as of {visit}"
     if len(summary) > LONGEST_SUMMARY:
         lines.insert(0, ("Result", summary))
         summary = summary[: LONGEST_SUMMARY - 1] + "…"
     lines += [("Doubtful", _labelled(warning, manifest)) for warning in answer.warnings]
-    visit = str(reading.visit.time)[:10]
     lines.append(("Model", f"{outputs.version(answer)}, on the record as of {visit}"))
     numbers = msgspec.to_builtins(answer)
     return {
@@ -68,6 +73,16 @@ def _card(kind: Kind, answer: Answer, reading: Reading) -> dict[str, Any]:
         "source": _SOURCES[kind],
         "extension": {"visitscore.answer": {k: v for k, v in numbers.items() if v or v == 0}},
     }
+
+
+def _symptoms(manifest: Manifest, reading: Reading) -> str:
+    """The items with any burden, the worst first. One worded the other way shows its answer."""
+    answers = reading.observations["severity"]
+    burdens = mappers_of(reading.scorer).items.read(answers, [])
+    felt = [pair for pair in zip(manifest.fields, burdens, strict=True) if pair[1] > 0]
+    felt.sort(key=lambda pair: -pair[1])
+    shown = {item.name: answers[item.name] for item, _ in felt if item.reversed}
+    return outputs.named([item.name for item, _ in felt], manifest, shown)
 
 
 def _labelled(warning: str, manifest: Manifest) -> str:
