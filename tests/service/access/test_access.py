@@ -8,7 +8,8 @@ import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 from jwt.algorithms import ECAlgorithm
-from tests.servers import Server, eventually
+from tests.ehr import hook
+from tests.servers import Server, eventually, json_server
 
 from visitscore_service import cli
 from visitscore_service.access import keys
@@ -16,17 +17,22 @@ from visitscore_service.access import keys
 PUBLIC_URL = "https://scores.hospital.example"
 ISSUER = "https://ehr.hospital.example"
 SIGNER, STRANGER = (ec.generate_private_key(ec.SECP384R1()) for _ in range(2))
+VIEW = "/cds-services/visitscore-patient-view"
 VISIT = {"patient_id": "p17", "observations": {}}
 OPEN_ROUTES = {"/health/live", "/health/ready", "/metrics", "/fhir/metadata"}
 OPEN_ROUTES |= {"/fhir/CodeSystem/scores", "/fhir/OperationDefinition/score"}
 
 
-def token(path="", key=SIGNER, algorithm="ES384", **changes):
+def token(path="", key=SIGNER, algorithm="ES384", header=None, **changes):
     now = int(time.time())
     claims = {"iss": ISSUER, "aud": [PUBLIC_URL + path], "sub": "dr-lee", "role": "clinician"}
     claims |= {"iat": now, "exp": now + 900, "jti": str(uuid.uuid4())} | changes
     claims = {name: value for name, value in claims.items() if value is not None}
-    return jwt.encode(claims, key, algorithm, headers={"kid": "one"})
+    return jwt.encode(claims, key, algorithm, headers=header or {"kid": "one"})
+
+
+def key_set(key):
+    return {"keys": [ECAlgorithm.to_jwk(key.public_key(), as_dict=True) | {"kid": "one"}]}
 
 
 def bearer(secret):
@@ -42,8 +48,7 @@ def make_key(file, *arguments):
 @pytest.fixture(scope="module")
 def credentials(tmp_path_factory):
     folder = tmp_path_factory.mktemp("credentials")
-    public = ECAlgorithm.to_jwk(SIGNER.public_key(), as_dict=True) | {"kid": "one"}
-    (folder / "jwks.json").write_text(json.dumps({"keys": [public]}))
+    (folder / "jwks.json").write_text(json.dumps(key_set(SIGNER)))
     issuers = f'[[issuers]]\nissuer = "{ISSUER}"\njwks = "jwks.json"\nrole_claim = "role"'
     (folder / "issuers.toml").write_text(issuers)
     make_key(folder / "keys.jsonl", "someone")
@@ -106,6 +111,43 @@ def test_a_patient_reaches_no_other_record_and_a_scorer_none(guarded):
     assert every - refused(role="patient", patient="p17") <= {"/v1/models", "/v1/me"}
     assert {path for path in every if "/patients" in path} <= refused(role="scorer")
     assert refused(role="clinician") == set()
+
+
+def call_hook(server, secret):
+    return server.http.post(VIEW, json=hook(), headers=bearer(secret)).status_code
+
+
+def test_a_cds_hooks_token_is_good_once_and_for_its_own_endpoint(guarded):
+    secret = token(VIEW)
+    assert [call_hook(guarded, secret) for _ in range(2)] == [200, 401]
+    assert call_hook(guarded, token(VIEW, aud=PUBLIC_URL + VIEW)) == 200
+    for unfit in (token(), token("/cds-services"), token(VIEW, jti=None)):
+        assert call_hook(guarded, unfit) == 401
+
+
+def test_replicas_on_one_redis_refuse_each_others_spent_tokens(
+    serve, start_redis, clinic_models, credentials
+):
+    redis = start_redis()
+    options = "--models", clinic_models, *credentials, "--journal", redis.url
+    one, other = [serve(*options, ready=False) for _ in range(2)]
+    secret = token(VIEW)
+    assert [call_hook(replica.ready(), secret) for replica in (one, other)] == [200, 401]
+    assert call_hook(other, token(VIEW)) == 200
+    redis.kill()
+    assert call_hook(one, token(VIEW)) == 503
+
+
+def test_an_issuers_keys_are_fetched_from_its_address_alone(serve, clinic_models, tmp_path):
+    with json_server() as issuer:
+        issuer.pages = {"/jwks": key_set(SIGNER), "/forged": key_set(STRANGER)}
+        listed = f'[[issuers]]\nissuer = "{ISSUER}"\njwks = "{issuer.url}/jwks"'
+        (file := tmp_path / "issuers.toml").write_text(listed)
+        server = serve("--models", clinic_models, "--jwt-issuers", file, "--public-url", PUBLIC_URL)
+        forged = token(VIEW, key=STRANGER, header={"kid": "two", "jku": f"{issuer.url}/forged"})
+        secrets = token(VIEW), forged, token(VIEW)
+        assert [call_hook(server, secret) for secret in secrets] == [200, 401, 200]
+        assert {path for path, _ in issuer.calls} == {"/jwks"}
 
 
 def test_a_key_works_until_its_line_is_deleted(guarded, credentials):
