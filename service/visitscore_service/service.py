@@ -11,7 +11,7 @@ from visitscore_service.access.audit import Audit
 from visitscore_service.access.gatekeeper import Gatekeeper
 from visitscore_service.journal.journal import Journal
 from visitscore_service.models.loaded import LoadedModels
-from visitscore_service.monitoring.metrics import Metrics
+from visitscore_service.monitoring.metrics import Metrics, reserve_files
 from visitscore_service.scoring.scoring import Scoring
 from visitscore_service.scoring.shadow import Shadow
 from visitscore_service.settings import Settings
@@ -34,6 +34,9 @@ class Service:
         models = LoadedModels(settings.models or scratch / settings.alias, settings)
         if settings.models:
             models.load()
+        else:
+            models.refresh()
+        reserve_files(scratch)
         metrics = Metrics(models, workers=settings.workers)
         shadow = None
         if settings.shadow:

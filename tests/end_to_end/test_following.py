@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
+import psutil
 import pytest
 from mlflow import MlflowClient
 from tests.servers import Process, eventually
@@ -89,6 +90,19 @@ def test_it_is_ready_only_once_there_is_a_champion(site, follow):
     assert server.http.post("/v1/score", json=VISIT).status_code == 503
     site.release()
     assert served(server.ready()) == "1"
+
+
+def test_killed_workers_and_follower_are_replaced_with_no_refusal(site, follow):
+    site.release()
+    site.train()
+    server = follow("--workers", 2)
+    for child in psutil.Process(server.process.pid).children():
+        if "resource_tracker" not in " ".join(child.cmdline()):
+            child.kill()
+    server.http.headers["connection"] = "close"
+    assert eventually(lambda: served(server)) == "1"
+    site.run("promote")
+    eventually(lambda: served(server) == "2")
 
 
 def test_an_alias_moved_by_hand_cannot_pass_the_gate(site, follow):

@@ -1,6 +1,7 @@
 """The models that a worker has in memory, kept in step with a folder."""
 
 import threading
+import time
 from pathlib import Path
 
 from visitscore_contracts.errors import PackageError
@@ -11,6 +12,7 @@ from visitscore_contracts.visit import Limits
 from visitscore_service.logs import log
 
 WATCH_SECONDS = 0.1
+RETRY_SECONDS = 1
 
 
 class LoadedModels:
@@ -21,6 +23,8 @@ class LoadedModels:
         self.notices: tuple[Notice, ...] = ()
         self._folder = folder
         self._loaded_stamp: object = None
+        self._loading = threading.Lock()
+        self._retry_at = 0.0
 
     def load(self) -> None:
         stamp = self._stamp()
@@ -36,16 +40,19 @@ class LoadedModels:
         self._notify(index.notices)
         self._loaded_stamp = stamp
 
-    def watch(self, stopping: threading.Event) -> None:
-        pause = 0.0
-        while not stopping.wait(pause):
-            pause = WATCH_SECONDS
+    def refresh(self) -> None:
+        """Loads the folder if it has changed. If that fails, the models in memory stay."""
+        with self._loading:
             try:
-                if self._stamp() != self._loaded_stamp:
+                if self._stamp() != self._loaded_stamp and time.monotonic() >= self._retry_at:
                     self.load()
             except PackageError as error:
                 self._notify((Notice(model=None, problem=str(error)),))
-                pause = 1
+                self._retry_at = time.monotonic() + RETRY_SECONDS
+
+    def watch(self, stopping: threading.Event) -> None:
+        while not stopping.wait(WATCH_SECONDS):
+            self.refresh()
 
     def _stamp(self) -> object:
         try:

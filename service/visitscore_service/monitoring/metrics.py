@@ -2,12 +2,15 @@
 
 import asyncio
 import collections
+import os
 from collections.abc import Sequence
 from itertools import chain
+from pathlib import Path
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 
+from visitscore_contracts.errors import VisitscoreError
 from visitscore_contracts.kinds import KINDS
 from visitscore_contracts.result import Answer, ModelRef, Result, Score
 from visitscore_contracts.scorer import Outcome
@@ -15,8 +18,22 @@ from visitscore_service.models.loaded import LoadedModels
 from visitscore_service.monitoring.in_service import InServiceCollector
 
 FLUSH_SECONDS = 0.02
+FILE_BYTES = 2**20
+"""Room for about 5,000 series."""
 
 _SECONDS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
+
+
+def reserve_files(folder: Path) -> None:
+    """The library maps sparse files, and on a full disk its next new series would be a SIGBUS."""
+    try:
+        for kind in ("counter", "histogram"):
+            if not (file := folder / f"{kind}_{os.getpid()}.db").exists():
+                file.write_bytes(bytes(FILE_BYTES))
+    except OSError as error:
+        raise VisitscoreError(
+            f"cannot write in {folder}: {error.strerror}; set TMPDIR to a folder with room"
+        ) from error
 
 
 class Metrics:

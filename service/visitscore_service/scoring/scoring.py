@@ -27,6 +27,9 @@ class Scoring:
 
     def scorer(self) -> Scorer:
         """The models in service now."""
+        if not self._models.scorer.models:
+            # Workers share a port, so another may have said "ready" while this one is loading.
+            self._models.refresh()
         scorer = self._models.scorer
         if not scorer.models:
             raise UnavailableError("no model is loaded yet; /v1/models says why")
