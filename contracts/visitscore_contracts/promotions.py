@@ -70,12 +70,12 @@ class Standing:
     def fallbacks(self) -> list[str]:
         """The champion, and then the versions to serve if it cannot be loaded, the best first."""
         recorded = [move.to_version for move in self.moves[-1:]]
-        earlier = [move.from_version for move in self.undoable]
+        earlier = [move.from_version for move in self.in_force]
         return list(dict.fromkeys(filter(None, [self.champion, *recorded, *earlier])))
 
     @property
-    def undoable(self) -> list[Move]:
-        """The promotions that rollbacks would undo, the next one first."""
+    def in_force(self) -> list[Move]:
+        """The promotions that no rollback has undone, the latest first."""
         standing: list[Move] = []
         for move in self.moves:
             if move.action == "promote":
@@ -83,4 +83,4 @@ class Standing:
                 continue
             while standing and standing.pop().from_version != move.to_version:
                 pass
-        return [m for m in reversed(standing) if m.from_version not in (None, self.champion)]
+        return [m for m in reversed(standing) if m.from_version != self.champion]

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from visitscore_contracts.errors import RegistryError
 from visitscore_contracts.kinds import Kind
-from visitscore_contracts.promotions import Move
+from visitscore_contracts.promotions import Move, Standing
 from visitscore_contracts.registry import Registry
 from visitscore_trainer.registry.record import make_move
 from visitscore_trainer.registry.runs import who
@@ -12,14 +12,10 @@ from visitscore_trainer.registry.runs import who
 
 def run(study: str, *, only: Kind | None, reason: str | None) -> int:
     registry = Registry()
-    standings = [s for s in registry.standings(study, only).values() if s.undoable]
-    if not standings:
-        raise RegistryError(f'the study "{study}" has no earlier champion to go back to')
-    last = max(standing.undoable[0].when for standing in standings)
     when = datetime.now(UTC)
     moves = []
-    for standing in (s for s in standings if s.undoable[0].when == last):
-        release = registry.release(standing, str(standing.undoable[0].from_version))
+    for standing in _last_promoted(registry, study, only):
+        release = registry.release(standing, str(standing.in_force[0].from_version))
         release.load()
         move = Move(
             action="rollback",
@@ -39,3 +35,18 @@ def run(study: str, *, only: Kind | None, reason: str | None) -> int:
             )
         print(f"{standing.name}: rolled back from version {move.from_version} to {move.to_version}")
     return 0
+
+
+def _last_promoted(registry: Registry, study: str, only: Kind | None) -> list[Standing]:
+    """The models that the last promotion still in force moved from an earlier champion."""
+    promoted = [s for s in registry.standings(study, only).values() if s.in_force]
+    last = max((standing.in_force[0].when for standing in promoted), default=None)
+    moved = [standing for standing in promoted if standing.in_force[0].when == last]
+    firsts = ", ".join(s.name for s in moved if s.in_force[0].from_version is None)
+    if undoable := [standing for standing in moved if standing.in_force[0].from_version]:
+        if firsts:
+            print(f"{firsts}: left in service, having no earlier champion")
+        return undoable
+    others = any(standing.in_force[0].from_version for standing in promoted)
+    hint = f" for {firsts}, promoted last; name another model with --only KIND" if others else ""
+    raise RegistryError(f'the study "{study}" has no earlier champion to go back to{hint}')

@@ -57,6 +57,11 @@ def run(study_file: Path, *, only: Kind | None, seed: int, no_report: bool) -> i
         results.append((manifest.name, version, manifest.method, patients, gate, headline))
     print()
     print_table(("model", "version", "method", "patients", "gate", "out of sample"), results)
+    for kind in registry.standings(study.name).keys() - study.models.keys():
+        print(
+            f"\n{study_file.name} has no [{kind}], but {model_name(study.name, kind)} is still in "
+            "the registry; to retire it, delete it in MLflow and restart the service"
+        )
     if reports:
         print("\nReports:", *reports, sep="\n  ")
     return 0
