@@ -76,6 +76,36 @@ def test_rollbacks_undo_promotions_in_reverse(site):
     assert "train again" in site.run("promote", "--only", "cure", status=1)
 
 
+def test_a_rollback_does_not_pass_over_a_first_promotion_to_undo_an_older_one(site):
+    site.release(only="cure")
+    site.release(only="cure")
+    site.release(only="severity")
+    assert "--only KIND" in site.run("rollback", status=1)
+    assert champions(site) == {"severity": "1", "cure": "2"}
+    site.run("rollback", "--only", "cure")
+    assert champions(site) == {"severity": "1", "cure": "1"}
+
+    text = site.study.read_text()
+    site.edit_study(text[text.index("[severity]") : text.index("[cure]")], "")
+    assert f"{site.name}-severity is still in the registry" in site.train()
+
+
+def test_a_data_frame_gets_the_histories_and_row_errors_of_a_file(site, tmp_path):
+    site.edit_study("[data]", '[data]\nderive.before = { of = "psychosis_score", at = "previous" }')
+    site.edit_study('"episodes",', '"episodes", "before",')
+    site.train()
+    frame = pd.read_csv(site.table, parse_dates=["date"]).head(60).sample(frac=1, random_state=0)
+    frame["age"] = frame.age.where(frame.index != 7, float("inf"))
+    frame.to_csv(site.table, index=False)
+    site.run("score", site.table, "--out", tmp_path / "scores.csv", "--alias", "candidate")
+    source = Registry().version(f"{site.name}-cure", "1").source
+    scored = mlflow.pyfunc.load_model(source).predict(frame)
+    by_file = pd.read_csv(tmp_path / "scores.csv").set_index(frame.index)
+    for column in ("patient_id", "cure_probability"):
+        pd.testing.assert_series_equal(scored[column], by_file[column])
+    assert scored.error.dropna().to_dict() == {7: "age: must be a number"}
+
+
 def test_a_dry_run_changes_nothing(site):
     site.train()
     assert "would be promoted" in site.run("promote", "--dry-run")

@@ -1,5 +1,6 @@
 """A package as an MLflow model, so that `mlflow.pyfunc.load_model` can score a data frame."""
 
+import logging
 import os
 from importlib.metadata import version
 from pathlib import Path
@@ -7,15 +8,24 @@ from tempfile import TemporaryDirectory
 
 import mlflow.pyfunc
 import pandas as pd
+import polars as pl
 from mlflow.models import ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, Schema
 
-from visitscore_contracts.flat import flat_schema, flatten
+from visitscore_contracts.flat import Cell, flat_schema
+from visitscore_contracts.folder import Release
+from visitscore_contracts.manifest import KeyColumns
 from visitscore_contracts.package import Package
-from visitscore_contracts.probes import load_model, probe_visits
+from visitscore_contracts.probes import probe_visits
 from visitscore_contracts.registry import PACKAGE_PATH
-from visitscore_contracts.scorer import Scorer
-from visitscore_contracts.visit import Visit
+from visitscore_contracts.visit import Limits
+from visitscore_trainer.scoring.batch import Job
+from visitscore_trainer.scoring.file import batches_of
+from visitscore_trainer.scoring.rows import key_names
+from visitscore_trainer.table import ReadOptions, Table
+from visitscore_trainer.table.records import column_as_text
+
+_log = logging.getLogger(__name__)
 
 _OUTPUT_TYPES = {str: "string", int: "long", float: "double"}
 
@@ -25,8 +35,11 @@ os.environ.setdefault("MLFLOW_UV_AUTO_DETECT", "false")
 
 
 def save_pyfunc(package: Package, folder: Path) -> None:
+    # MLflow drops each column that the signature lacks, and a history needs the keys.
+    keys = [name for key in KeyColumns.model_fields for name in key_names([package.manifest], key)]
+    read = [*package.manifest.accepted, *keys]
     # Any type, since the scorer reads 67, 67.0 and "67" alike, and MLflow would refuse two of them.
-    inputs = [ColSpec(AnyType(), field.name, required=False) for field in package.manifest.inputs]
+    inputs = [ColSpec(AnyType(), name, required=False) for name in dict.fromkeys(read)]
     outputs = [
         ColSpec(_OUTPUT_TYPES[cell], name, required=False)
         for name, cell in flat_schema([package.manifest.kind]).items()
@@ -48,13 +61,27 @@ def save_pyfunc(package: Package, folder: Path) -> None:
 class PackageModel:
     def __init__(self, package: Package) -> None:
         # A model's files are stored before the registry numbers them.
-        self._scorer = Scorer([load_model(package, package.digest[:12])])
+        self._job = Job([Release(package, package.digest[:12])], Limits(), flat=True)
+        self._manifests = [model.manifest for model in self._job.scorer.models.values()]
 
     def predict(self, frame: pd.DataFrame, params: object = None) -> pd.DataFrame:
-        """One row of flat results for each row of `frame`."""
-        rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
-        outcomes = self._scorer.score([Visit(observations=row) for row in rows])
-        return pd.DataFrame(flatten(outcomes, self._scorer.models), index=frame.index)
+        """One row of flat results for each row of `frame`, as `visitscore score` gives a file."""
+        cells = pl.DataFrame({str(name): _as_text(column) for name, column in frame.items()})
+        table = Table("the data frame", cells, pl.int_range(1, len(frame) + 1, eager=True))
+        batches = batches_of(iter([table]), ReadOptions(), self._manifests, Limits(), _log.info)
+        columns: dict[str, list[Cell]] = {name: [] for name in flat_schema(self._job.scorer.models)}
+        for scored in map(self._job, batches):
+            assert isinstance(scored.output, dict)
+            for name, column in columns.items():
+                column += scored.output[name]
+        return pd.DataFrame(columns, index=frame.index)
+
+
+def _as_text(column: pd.Series) -> pl.Series:
+    if column.dtype.kind == "f":
+        return column_as_text(pl.Series(column))
+    cells = zip(column, column.isna(), strict=True)
+    return pl.Series([None if blank else str(cell) for cell, blank in cells], dtype=pl.String)
 
 
 def _load_pyfunc(path: str) -> PackageModel:

@@ -16,7 +16,7 @@ from visitscore_trainer.scoring.batch import Batch, Job, Scored
 from visitscore_trainer.scoring.formats import WRITERS
 from visitscore_trainer.scoring.history import batches_with_history
 from visitscore_trainer.scoring.rows import Layout, batches, key_names
-from visitscore_trainer.table import ReadOptions, read_chunks
+from visitscore_trainer.table import ReadOptions, Table, read_chunks
 from visitscore_trainer.table.output import replacing
 
 Mapper: TypeAlias = Callable[[Job, Iterable[Batch]], Iterable[Scored]]
@@ -47,22 +47,24 @@ def score_file(
     manifests = [release.package.manifest for release in releases]
     job = Job(releases, limits or Limits(), flat=suffix != ".jsonl")
     schema = {"row": int} | flat_schema(job.scorer.models)
+    ids = [*key_names(manifests, "patient"), *key_names(manifests, "visit")]
+    options = options or ReadOptions()
     tally = Tally()
     with replacing(out, source=path) as file:
-        unscored = _read(path, options or ReadOptions(), manifests, job.limits, notify)
+        chunks = read_chunks(path, options, verbatim=ids, keep_faults=True)
+        unscored = batches_of(chunks, options, manifests, job.limits, notify)
         WRITERS[suffix](file, _counted(mapper(job, unscored), tally, notify), schema)
     return tally
 
 
-def _read(
-    path: Path,
+def batches_of(
+    chunks: Iterator[Table],
     options: ReadOptions,
     manifests: Sequence[Manifest],
     limits: Limits,
     notify: Callable[[str], None],
 ) -> Iterator[Batch]:
-    ids = [*key_names(manifests, "patient"), *key_names(manifests, "visit")]
-    chunks = read_chunks(path, options, verbatim=ids, keep_faults=True)
+    """A table's rows in order, each with its patient's earlier rows if a model reads them."""
     first = next(chunks)
     chunks = chain([first], chunks)
     layout = Layout.of(first, manifests, notify)

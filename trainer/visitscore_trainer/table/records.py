@@ -72,7 +72,7 @@ def read_parquet(path: Path, options: ReadOptions) -> Iterator[Table]:
             batches = file.iter_batches(chunk_rows(len(names)), use_threads=False)
             for batch in batches if total else [schema.empty_table()]:
                 columns = zip(names, pl.DataFrame(batch), strict=True)
-                frame = pl.DataFrame({name: _column_as_text(cells) for name, cells in columns})
+                frame = pl.DataFrame({name: column_as_text(cells) for name, cells in columns})
                 lines = pl.int_range(done + 1, done + frame.height + 1, eager=True)
                 done += frame.height
                 share = done / max(total, 1)
@@ -81,7 +81,7 @@ def read_parquet(path: Path, options: ReadOptions) -> Iterator[Table]:
         raise DataError(f"{path.name} is damaged or not Parquet: {error}") from error
 
 
-def _column_as_text(cells: pl.Series) -> pl.Series:
+def column_as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_nested() or cells.dtype == pl.Duration:
         cells = pl.Series(map(_as_text, cells.to_list()), dtype=pl.String)
     elif cells.dtype.is_float():
