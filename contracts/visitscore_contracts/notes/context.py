@@ -21,6 +21,8 @@ _READERS: dict[str, Callable[[Note, Marks, int, int], int]] = {
     "free": negation.read_free,
     "gone": negation.read_gone,
     "excluded": negation.read_excluded,
+    "asked": negation.read_asked,
+    "degree": forms.read_degree,
     "zero": forms.read_zero,
     "minus": forms.read_minus,
     "plus": forms.read_plus,
@@ -32,6 +34,9 @@ _READERS: dict[str, Callable[[Note, Marks, int, int], int]] = {
     "family": people.read_family,
     "if": conditions.read_if,
     "precaution": conditions.read_precaution,
+    "told": conditions.read_told,
+    "prn": conditions.read_prn,
+    "question": conditions.read_query,
 }
 _BY_ROLE = {ROLES[name]: read for name, read in _READERS.items()}
 _CUE = grammar("([" + "".join(f"<{name}>" for name in _READERS) + r"]) \1*")

@@ -1,12 +1,14 @@
 """Finds the symptoms and medications of a note, each with what its context says of it."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from visitscore_contracts.notes.context import mark
 from visitscore_contracts.notes.lexicon import DOUBTFUL, NEGATED, Lexicon, key
-from visitscore_contracts.notes.marks import NO, OF_DRUG, OF_FINDING
+from visitscore_contracts.notes.marks import IF, NO, NO_DRUG, OF_DRUG, OF_FINDING
 from visitscore_contracts.notes.reader import Cues, Forms, Reader
 from visitscore_contracts.notes.roles import grammar
 from visitscore_contracts.notes.rules import Rules
@@ -15,6 +17,7 @@ from visitscore_contracts.notes.sections import Span, find_sections
 Kind = Literal["symptom", "medication", "term"]
 
 _TAKEN = grammar("(?: <takes> <aside>? | <withheld> | [<be><subject><not>] <aside> ) <filler>? $")
+_LONGEST_LINK = 14  # tokens between a drug and the one that replaces it
 _UNITS = frozenset({"mg", "g", "mcg", "meq", "iu", "unit"})
 _VOLUMES = frozenset({"l", "dl", "ml"})
 _MEASURED = frozenset({"level", "concentration", "nivel", "nivele"})
@@ -36,6 +39,7 @@ class Vocabulary:
         self.cues = Cues(rules)
         self.reader = Reader(self.cues)
         self.keys = Forms(key)
+        self.replacement = re.compile(rules.replacement, re.VERBOSE)
 
     @cached_property
     def symptoms(self) -> Lexicon:
@@ -79,10 +83,23 @@ class Reading:
                 yield Finding("symptom", name, start, end, marks)
 
     def medications(self) -> Iterator[Finding]:
-        for start, end, entry in self._vocabulary.medications.longest(self.keys):
-            if not entry.startswith(DOUBTFUL) or self._reads_as_drug(start, end):
-                marks = self.marks.of_phrase(start, end, OF_DRUG)
-                yield Finding("medication", entry.removeprefix(DOUBTFUL), start, end, marks)
+        drugs = [
+            (start, end, entry.removeprefix(DOUBTFUL))
+            for start, end, entry in self._vocabulary.medications.longest(self.keys)
+            if not entry.startswith(DOUBTFUL) or self._reads_as_drug(start, end)
+        ]
+        for (start, end, name), (following, _, other) in pairwise(drugs):
+            if name != other and self._is_replaced(start, end, following):
+                self.marks.add(start, end, NO_DRUG)
+        for start, end, name in drugs:
+            yield Finding("medication", name, start, end, self.marks.of_phrase(start, end, OF_DRUG))
+
+    def _is_replaced(self, start: int, end: int, following: int) -> bool:
+        """Reads "A changed to B". It takes a lexicon to tell that from "A changed to nocte"."""
+        if following - end > _LONGEST_LINK or self.marks[following] & (NO | IF):
+            return False
+        words = [*self.keys[max(start - 4, 0) : start], "@", *self.keys[end:following], "@"]
+        return self._vocabulary.replacement.search(" ".join(words)) is not None
 
     def _reads_as_drug(self, start: int, end: int) -> bool:
         after = self.keys[end : end + 4]

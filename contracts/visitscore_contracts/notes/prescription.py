@@ -12,7 +12,13 @@ from visitscore_contracts.notes.roles import ROLES, grammar, skip
 _AHEAD, _BEHIND = 32, 9  # tokens
 _LONGEST_ORDER = 400  # characters
 _COMMA = ROLES["comma"]
-_SAME_ORDER = grammar("(?: [^<end><and><but><subject><who>] | <and> (?= <filler>* <takes> ) )*")
+_SAME_ORDER = grammar("""
+    (?: [^<end><and><but><subject><who><measure>]
+      | <and> (?= <filler>* <takes> )
+      | <stop> (?= <takes> <number> [^<end>]* <end> )  # 10 mg tablet. Take 1 daily.
+      | (?<=[<for><article>]) <measure>+            # for blood pressure, 10 mg
+    )*
+""")
 # Read backwards: "a 5-day course of", "100 mg of oral".
 _LEADS_UP = grammar("[<noun><filler><slash><article><for>]*")
 _JOINED = re.compile(r"[ \t]*[/(-][ \t]*")

@@ -8,18 +8,21 @@ _NAMES = (
     "open close bullet empty_box ticked_box abbreviation "
     # Cues that open a scope. The language files say what each means.
     "no without denies not non free gone excluded zero withheld allergy relative family if "
-    "precaution unanswered "
+    "precaution unanswered asked told prn degree "
     # Cues that shape a scope.
     "or and but who pronoun patient is are has verb shows reports informs takes seen state "
-    "mild severe filler article in to for aside with after until change trouble positive own"
+    "mild severe filler article in to for aside with after until change trouble positive own "
+    "since including harm shifted measure adjective nkda"
 )
 ROLES = dict(zip(_NAMES.split(), range(0x80, 0x100), strict=False))
 
 _GROUPS = {
     "end": "<stop><question><newline><page>",
-    "noun": "<word><number><zero><abbreviation><non><free><trouble><precaution>",
-    "phrase": "<noun><filler><article><in><to><for><slash><mild><severe><bullet><allergy><own>",
-    "when": "<with><after><until>",
+    "term": "<word><adjective><harm><shifted><measure>",
+    "noun": "<term><number><zero><abbreviation><non><free><trouble><precaution><told><prn>",
+    "phrase": "<noun><filler><article><in><to><for><slash><mild><severe><bullet><allergy><own>"
+    "<including><degree>",
+    "when": "<with><after><since><until>",
     "be": "<is><are>",
     "subject": "<pronoun><patient>",
     "box": "<empty_box><ticked_box>",
@@ -48,3 +51,6 @@ def skip(pattern: re.Pattern[bytes], roles: bytearray, start: int, limit: int) -
     """The position after what the pattern matches at `start`, or `start` if it matches nothing."""
     match = pattern.match(roles, start, limit)
     return match.end() if match else start
+
+
+TERM = any_of("<term>")

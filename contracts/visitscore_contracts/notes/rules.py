@@ -22,6 +22,7 @@ class Rules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     cues: dict[str, str]  # phrase -> role
     headings: dict[str, str]  # phrase -> section
     prescription: dict[str, str]  # dose, frequency or duration -> regular expression
+    replacement: str = "(?!)"  # a regular expression, as en-orders.toml describes
     symptoms: dict[str, str] = {}  # phrase -> entry, as `lexicon` describes
     medications: dict[str, str] = {}
     sources: list[str] = []  # credit for the lexicons
@@ -39,7 +40,7 @@ class Rules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         if language not in LANGUAGES:
             raise ValueError(f'no rules for language "{language}"; use {" or ".join(LANGUAGES)}')
         symbols, data = _read("symbols"), _read(language)
-        parts = data["prescription"]
+        parts = _read(f"{language}-orders")["prescription"]
         return cls(
             language=language,
             stop_words=sorted({spelling(word) for word in data["words"]["stop"].split()}),
@@ -48,6 +49,7 @@ class Rules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
             prescription={
                 name: _fill(parts[name], parts) for name in ("dose", "frequency", "duration")
             },
+            replacement=_fill(parts["replacement"], parts),
         )
 
 

@@ -7,16 +7,17 @@ from visitscore_contracts.notes.roles import any_of, grammar, skip
 LONGEST_SCOPE = 150  # tokens: a long review of systems in one sentence
 _LONGEST_SUBJECT = 40
 
-_COLON = any_of("<colon>")[0]
+_COLON, _COMMA = any_of("<colon><comma>")
 _LISTED = "<phrase><comma><or><and><aside><when><change><informs><relative><family><shows>"
-_CLAUSE = grammar(f"(?: [{_LISTED}]+ | <open> [{_LISTED}]* <close> )*+")
+_OR_VERB = "(?<=<or>) [<takes><has><seen>]"  # denies pain or using oxygen
+_CLAUSE = grammar(f"(?: [{_LISTED}]+ | <open> [{_LISTED}]* <close> | {_OR_VERB} )*+")
 # A list item that speaks for itself, so that the cue before the list does not reach it.
 _OWN_CLAIM = grammar("""
     [<comma><and>] <filler>* (?:
-        (?: [<mild><seen><shows><article>] | <number> [<plus><word>]
+        (?: [<mild><seen><shows><article>] | <number> [<plus><term>]
           | <severe> [<phrase>]+ [<end>]                    # no fever, severe cough.
-          | <word>{1,2} <number> <word>                     # no seizures, levetiracetam 500 mg
-          | <word>{1,3} <for> <number>                      # no fever, cough x 3 days
+          | <term>{1,2} <number> <term>                     # no seizures, levetiracetam 500 mg
+          | <term>{1,3} <for> <number>                      # no fever, cough x 3 days
         ) (?! [<phrase><comma><aside><when>]* <or> )
       | [<phrase><aside>]{1,8}+ (?:
             [<state><verb><plus><colon>]                    # no fever, cough worse
@@ -25,8 +26,16 @@ _OWN_CLAIM = grammar("""
           | [<are><has>] (?! [<is><filler>]* <seen> )       # but: no rales, rhonchi were heard
           | <not> | <gone>
         )
-      | <word>{1,3} [<mild><severe>] [<end><comma>]         # no fever, cough mild
+      | <term>{1,3} [<mild><severe>] [<end><comma>]         # no fever, cough mild
     )
+""")
+# A list up to an item that is unlike the rest: a second one with a time or a count ("no fever,
+# vomiting since Monday"), or an adjective among nouns ("no guarding, tender in the flank").
+_UNLIKE_ITEM = grammar("""
+    [^<comma>]*+ (?= <comma> <term>{1,3}
+        (?: <since> <phrase> | <number> (?: <slash> | $ ) | <aside> <term>{1,2} [<for><since>] )
+        [^<or>]* $ )
+    | (?<![<shows><be>]) [^<adjective>]++ (?<=<comma>) (?= <adjective> [^<or>]* $ )
 """)
 # These read backwards from the cue.
 _LINK = grammar("""
@@ -40,10 +49,10 @@ _LINK = grammar("""
 _ITEM = "(?: <close> [<phrase><comma>]* <open> )? [<phrase><change>]"
 _BARE_SUBJECT = grammar(f"{_ITEM}{{1,8}}")
 _SUBJECT = grammar(f"(?: {_ITEM} | <aside> )+")
-_LABEL = grammar(f"(?: {_ITEM} | [<aside><when><family>] )+")
+_LABEL = grammar(f"(?: {_ITEM} | [<aside><when><family><takes>] )+")
 _MORE_SUBJECTS = grammar("(?: [<comma><and><or>]+ [<phrase>]+ )+")
 _QUESTION = grammar("[^<end><colon>]+")
-_OPENS_CLAUSE = any_of("<end><colon><dash><but><when>")
+_OPENS_CLAUSE = any_of("<end><colon><dash><but><when><reports><patient>")
 _STARTS_LINE = any_of("<end>")
 _IS, _ARE, _AND, _OR, _ASKED, _DASH = any_of("<is><are><and><or><question><dash>")
 
@@ -52,6 +61,8 @@ def clause_end(note: Note, start: int) -> int:
     """Where the list of things that begins at `start` ends."""
     roles = note.roles
     end = skip(_CLAUSE, roles, start, start + LONGEST_SCOPE)
+    if roles.find(_COMMA, start, end) >= 0 and (own := _UNLIKE_ITEM.match(roles, start, end)):
+        end = own.end()
     claim = _OWN_CLAIM.search(roles, start, end + 4)
     if claim and claim.start() < end:
         return claim.start()

@@ -38,6 +38,18 @@ def sections(text):
         ("80 mg triamcinolone and 1 mL lidocaine", [("80 mg", None, None), ("1 mL", None, None)]),
         ("levodopa (Sinemet) 100 mg", [("100 mg", None, None)] * 2),
         ("On levodopa 100 mg, tremor for 2 years", [("100 mg", None, None)]),
+        ("paliperidone 100 mg IM every 4 weeks", [("100 mg", "every 4 weeks", None)]),
+        ("amoxicillin 500mg TDS 5/7", [("500mg", "TDS", "5/7")]),
+        ("sertraline 50 mg od 2 weeks ago", [("50 mg", "od", None)]),
+        ("Risperdal 2mg ON", [("2mg", "ON", None)]),
+        ("LITHIUM 400 MG ON ADMISSION", [("400 MG", None, None)]),
+        ("Madopar 50/12.5 tds", [("50/12.5", "tds", None)]),
+        ("lisinopril 10 mg tablet. Take 1 tablet daily.", [("10 mg", "daily", None)]),
+        ("Stop aspirin. Start 5 mg ramipril.", [(None, None, None), ("5 mg", None, None)]),
+        ("lisinopril for blood pressure, 10 mg", [("10 mg", None, None)]),
+        ("on warfarin, BP 120/80", [(None, None, None)]),
+        ("metformin, HbA1c 7.2%", [(None, None, None)]),
+        ("reduce ropinirole by 2 mg", [(None, None, None)]),
         ("On lithium. Glucose 90 mg/dL daily.", [(None, None, None)]),
     ],
 )
@@ -76,6 +88,9 @@ def test_drugs_get_generic_names(text, names):
         ("Headaches, afebrile", [("headache", False), ("fever", True)]),
         ("Hearing voices", [("auditory hallucinations", False)]),
         ("She does fall asleep", []),
+        ("No appetite, tired", [("poor appetite", False), ("fatigue", False)]),
+        ("Headache without aura", [("headache", False), ("aura", True)]),
+        ("Apathy, ptosis, hematoma", [("apathy", False), ("ptosis", False), ("hematoma", False)]),
     ],
 )
 def test_symptoms_get_one_name(text, found):

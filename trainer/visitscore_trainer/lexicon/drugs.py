@@ -54,5 +54,9 @@ def medication_entries(language: str) -> Entries:
         and _PLAIN_PHRASE.fullmatch(variant)
         and own.get(phrase_key(drugs[0])) != ""
     }
-    source = f"{_PACKAGE} {package.version} (from DrugBank, MeSH, MedlinePlus, NHS and Wikipedia)"
+    source = (
+        f"Drug names are selected from {_PACKAGE} {package.version} (MIT License, copyright 2023"
+        " Fast Data Science), which draws on DrugBank (CC0), Wikipedia (CC BY-SA 3.0 and GFDL),"
+        " MeSH, MedlinePlus, PubChem and the NHS."
+    )
     return Entries(phrases | own, [source])

@@ -17,7 +17,10 @@ _NO_SYMPTOM = re.compile(
     r"""(?: carcino | sarco | lympho | melano | adeno | blasto | myelo | glio ) ma | leuka?emia
     | cancer | \bdisease | syndrome | disorder | diabetes | deficiency | myopathy | itis\b
     | infection | failure | infarct | cirrhosis | septal\ defect | patent | pneumonia | tuberculosis
-    | osteoporosis | antibod | allerg | death | anomaly | atresia
+    | (?<!hemat) (?<!scot) (?<!\bc) oma$ | tumou?r$ | neoplasm | (?<!mydr) iasis$
+    | (?<!neur) (?<!aden) opathy$
+    | (?: myc | plasm | metri | granulomat | amyloid | scler ) osis$ | fibrillation | thyroidism
+    | hernia$ | osteoporosis | antibod | allerg | death | anomaly | atresia
     | ^abnormality\ of | morphology$ | physiology$""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -41,7 +44,12 @@ def symptom_entries(language: str) -> Entries:
         if _is_typed(label):
             phrases[phrase_key(label)] = name
     release = header.partition("hp/releases/")[2].split()[0]
-    return Entries(phrases | own, [f"Human Phenotype Ontology {release} (hpo.jax.org)"])
+    source = (
+        f"This product uses the Human Phenotype Ontology (release {release}) of the Human Phenotype"
+        " Ontology Consortium. Its symptom phrases are a selection of the ontology's labels,"
+        " not the ontology. Terms: https://hpo.jax.org/app/license"
+    )
+    return Entries(phrases | own, [source])
 
 
 def _is_typed(phrase: str) -> bool:

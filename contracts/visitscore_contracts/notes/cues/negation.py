@@ -4,10 +4,10 @@ from visitscore_contracts.notes.layout import TITLE
 from visitscore_contracts.notes.lists import list_end
 from visitscore_contracts.notes.marks import NO, NO_ENDING, NO_FINDING, Marks
 from visitscore_contracts.notes.reader import Note
-from visitscore_contracts.notes.roles import any_of, grammar, skip
+from visitscore_contracts.notes.roles import TERM, any_of, grammar, skip
 from visitscore_contracts.notes.scope import clause_end, subject_span
 
-_WORD, _COLON, _DASH, _DENIES, _CHANGE = any_of("<word><colon><dash><denies><change>")
+_COLON, _DASH, _DENIES, _CHANGE = any_of("<colon><dash><denies><change>")
 _ASKS = any_of("<colon><dash><question><minus>")
 _NOT_YET = any_of("<until><if>")
 _NOUN = any_of("<noun>")
@@ -15,7 +15,7 @@ _STARTS_ITEM = any_of("<phrase><change>")
 
 _PLAIN_LIST = grammar(
     """
-    <filler>{0,9} <word> [<word><filler><or><comma><slash><in>]{0,99}+ (?=<end>)
+    <filler>{0,9} <term> [<word><filler><or><comma><slash><in>]{0,99}+ (?=<end>)
 """
 )
 # What stands between a cue and the first thing that it denies: "denies that she has had any".
@@ -25,7 +25,7 @@ _LEAD = grammar("""
 """)
 _INTRODUCES = grammar("""
     [<filler><article><for><to><has><shows><reports><takes><aside>]{0,7}
-        (?: <word>?? <colon> <newline> | (?P<inline> [<colon><dash>] ) )
+        (?: <term>?? <colon> <newline> | (?P<inline> [<colon><dash>] ) )
     | (?: (?<=[<denies><excluded>]) | (?<=<no><no>) ) <filler>{0,7}
         <newline> (?=[<bullet><dash><minus>])
     | (?<=[<newline><page><subject>]<denies>) (?<![<colon><question>]..) <newline>
@@ -37,11 +37,20 @@ _TO_COMMA = grammar("[^<comma>]*")
 _TROUBLE = grammar("<trouble>")
 
 _ANSWER = grammar(
-    "[<filler><seen><state>]{0,7} [<end><comma><close><open><but><when><box><dash><and>]"
+    """
+    [<filler><seen><state>]{0,7} [<end><comma><close><open><but><when><box><dash>]
+    | <and> | <filler> <or> <filler> [<end>]
+"""
 )
+_BARE_ANSWER = grammar("<filler>{0,4} [<end><comma>] | [<close><open><but><when><box><dash><and>]")
+_TOPIC_DENIED = grammar("""
+    (?P<topic> [<phrase><or><and><comma>]{1,20}? ) [<comma><dash><stop>]? <article>? <subject>?
+    <reports>? [<no><denies><excluded>] [<filler><pronoun>]{0,4} [<end>]
+""")
+_EXAMPLES = grammar("<comma>? <including>+")
 _ANSWER_GOES_ON = grammar("[<filler><seen>]{0,7} [<aside><in><for>]")
 _NEXT_LABEL = grammar("[<phrase>]{1,4} [<colon><question>] (?= (?P<answer> <no> [<end>] )? )")
-_NEXT_ROW = grammar("<word>{1,3} <state>")
+_NEXT_ROW = grammar("<term>{1,3} <state>")
 
 _CANCELLED = grammar("""
     [<filler><be><has><to><but>]{0,5} ([<gone><excluded><withheld><free><denies>]) \\1{0,4}
@@ -56,7 +65,7 @@ _PASSES_ON = grammar("""
 """)
 _NEXT_WORD = grammar("""
     [<filler><be><mild><severe>]{0,7} [<noun><change><verb>]
-    (?: (?: <comma> <word> ){0,9} <comma>? <or> <filler>{0,3} <word> ){0,9}
+    (?: (?: <comma> <term> ){0,9} <comma>? [<or><slash>] <filler>{0,3} <term> ){0,9}
 """)
 _ONE_ITEM = grammar("[<phrase><or>]{1,12}")
 _PASSIVE = grammar("[<be>] <filler>* $")
@@ -90,7 +99,7 @@ def read_not(note: Note, marks: Marks, start: int, end: int) -> int:
     if _INTRODUCES.match(roles, end):
         _deny_ahead(note, marks, end)
     elif _NOT_THERE.match(roles, end) or (
-        roles[start - 1] in _ASKS and _ANSWER.match(roles, end, end + 1)
+        roles[start - 1] in _ASKS and _BARE_ANSWER.match(roles, end)
     ):
         marks.add(*subject_span(note, start), NO)
     elif _PASSES_ON.match(roles, end):
@@ -101,13 +110,13 @@ def read_not(note: Note, marks: Marks, start: int, end: int) -> int:
 
 
 def read_non(note: Note, marks: Marks, start: int, end: int) -> int:
-    if note.roles[end] == _WORD:
+    if note.roles[end] in TERM:
         marks.add(end, end + 1, NO_ENDING)
     return end
 
 
 def read_free(note: Note, marks: Marks, start: int, end: int) -> int:
-    if note.roles[start - 1] == _WORD:
+    if note.roles[start - 1] in TERM:
         marks.add(start - 1, start, NO_ENDING)
     return end
 
@@ -119,6 +128,9 @@ def read_gone(note: Note, marks: Marks, start: int, end: int) -> int:
     leads = roles[end] in _NOUN and (first == last or roles[start - 1] in _ASKS)
     if roles[end] == _COLON:
         _deny_ahead(note, marks, end)
+    elif examples := _EXAMPLES.match(roles, end):
+        marks.add(first, last, NO_FINDING)
+        _deny_ahead(note, marks, examples.end())
     elif leads and not _is_answer(note, start, end):
         marks.add(end, skip(_ONE_ITEM, roles, end, len(roles)), NO)
     elif roles[first - 1] not in _NOT_YET:  # until the fever has resolved
@@ -132,6 +144,13 @@ def read_excluded(note: Note, marks: Marks, start: int, end: int) -> int:
         _deny_ahead(note, marks, end, resumes=True)
     else:
         marks.add(*subject_span(note, start), NO)
+    return end
+
+
+def read_asked(note: Note, marks: Marks, start: int, end: int) -> int:
+    """Reads "asked about falls, she denies them"."""
+    if denied := _TOPIC_DENIED.match(note.roles, end):
+        marks.add(*denied.span("topic"), NO)
     return end
 
 
@@ -154,7 +173,7 @@ def _is_answer(note: Note, start: int, end: int) -> bool:
     if _ANSWER.match(roles, end):
         return asked or not _INTRODUCES.match(roles, end)
     if not asked:  # Fever no Cough yes
-        next_row = roles[start - 1] == _WORD and note.cases[end] == TITLE
+        next_row = roles[start - 1] in TERM and note.cases[end] == TITLE
         return next_row and _NEXT_ROW.match(roles, end) is not None
     if label := _NEXT_LABEL.match(roles, end):  # Fever: no Cough: yes
         return bool(label["answer"]) or label.end() == end + 2 or note.cases[end] == TITLE

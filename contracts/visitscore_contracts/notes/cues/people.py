@@ -13,19 +13,23 @@ _THEIR_CLAUSE = grammar("""
       | <open> [^<end><close>]{0,20} <close>
       | <verb> (?<![<comma><and>].)
       | [<comma><and>] (?! <filler>* [<reports><denies><takes>] | <phrase>{1,3} <colon>
-                         | <article> <word>{1,2} <is> )
+                         | <article> <term>{1,2} <is> | <term>{1,3} <since> )
     )*+
 """)
 # "Her mother reports a cough" is about the patient, and so is "lives with his wife, has falls".
 _INFORMANT = grammar("""
     (?: [<and><or>] <article>? <relative>+ | <and> <article>? <subject> )?
-    [<filler><be><has><not><who>]* [<reports><informs><denies><excluded><seen><state><change>]
+    [<filler><be><has><not><who>]*
+    [<reports><informs><asked><denies><excluded><seen><state><change>]
     (?! <filler>* <to> <has> )
-    | <has> <to> | <word> <article> [<in><to><for>]
+    | <has> <to> | <term> <article> [<in><to><for>]
     | [<colon><comma>] <article>? <subject>
-    | <filler>* <word> [<to><in><for><aside>]? <article>? <subject>
+    | <filler>* <term> [<to><in><for><aside>]? <article>? <subject>
 """)
-_COMPANION = grammar("[<aside><when><to><for><informs>] [<article><filler><patient>]* $")
+_COMPANION = grammar("""
+    [<aside><when><to><for>] [<article><filler><patient>]* $ | <informs> [<article><patient>]* $
+""")
+_ESCORT = grammar("<informs> <in>? <aside> [<article><patient>]* $")  # brought in by his son
 _DESCRIBED = grammar("<comma>? <who> | <with>")
 _OWNER = grammar("(?P<link> <in> | [<colon><dash><open>] ) [<article><filler><number><patient>]* $")
 _ENDS_ITEM = grammar(
@@ -37,8 +41,8 @@ _BACK_TO_PATIENT = grammar("""
     (?! [^<end>]{0,12} [<relative><family>] )
 """)
 _NOTHING_TO_TELL = grammar("""
-    [<filler><be>]{0,4} [<gone><non><state>] <word>? <comma>
-    | <colon> (?: [<no><gone><unanswered>] | <non> <word> ) [<filler><seen>]{0,3} [<end>]
+    [<filler><be>]{0,4} [<gone><non><state>] <term>? <comma>
+    | <colon> (?: [<no><gone><unanswered>] | <non> <term> ) [<filler><seen>]{0,3} [<end>]
 """)
 
 
@@ -50,6 +54,8 @@ def read_relative(note: Note, marks: Marks, start: int, end: int) -> int:
         marks.add(*subject_span(note, owner.start()), FAMILY)
         return end
     if _INFORMANT.match(roles, end, end + 10) or _NO_CLAUSE.match(roles, end, end + 4):
+        return end
+    if _ESCORT.search(roles, behind, start):
         return end
     if not _COMPANION.search(roles, behind, start) or _DESCRIBED.match(roles, end):
         marks.add(end, skip(_THEIR_CLAUSE, roles, end, end + LONGEST_SCOPE), FAMILY)
