@@ -66,7 +66,7 @@ def test_a_stray_word_is_an_error():
 
 def test_plausible_reaches_half_the_span_but_not_below_zero():
     assert field(range(100, 141, 5), type="number").plausible == (80, 160)
-    assert field(range(5, 46, 5), type="number").plausible == (0, 65)
+    assert field(range(10, 51, 5), type="number").plausible == (0, 70)
 
 
 @pytest.mark.parametrize("wild", [[1_250], [1_250, 9_999], [999] * 6, [-9]])
@@ -79,7 +79,18 @@ def test_wild_values_widen_nothing(wild):
     [RANDOM.lognormal(0, 1.5, 300).round(3), [0] * 200 + [20, 24, 60], [0, 5, 10, 100] * 30],
 )
 def test_a_long_tail_is_not_wild(values):
-    assert field(values).range == (min(values), max(values))
+    low, high = field(values).range
+    assert low <= min(values)
+    assert high >= max(values)
+
+
+@pytest.mark.parametrize("facts", [{}, {"range": (30, 250)}])
+def test_a_range_does_not_give_one_patients_extreme(facts):
+    assert field([*HAEMOGLOBIN, 81.23, 198.76], **facts).range == (80, 200)
+
+
+def test_a_number_of_under_five_patients_has_no_range():
+    assert field([1.5, 2.5, 3.5, 4.5, 5.5, None], [0, 1, 2, 3, 3, 4]).range is None
 
 
 def test_a_category_needs_several_patients_not_visits():

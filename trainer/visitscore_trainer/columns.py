@@ -19,7 +19,7 @@ from visitscore_trainer.table import Table
 Content: TypeAlias = Literal["number", "category", "identifier", "date", "text", "empty"]
 
 SEVERAL = 5
-"""The fewest patients whose category a package may hold."""
+"""The fewest patients whose category, or range of numbers, a package may hold."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +106,8 @@ class Column:
             kept = tuple(self.levels[i] for i in np.flatnonzero(owners >= SEVERAL))
             return Field(name=self.name, type="category", categories=kept)
         self.check_numbers()
+        if len(np.unique(patients[rows])) < SEVERAL:
+            return Field(name=self.name, type="number")
         trained, plausible = _ranges(self.numbers[codes], self.facts.range)
         return Field(name=self.name, type="number", range=trained, plausible=plausible)
 
@@ -136,11 +138,30 @@ def _ranges(values: NDArray[np.float64], stated: Span | None) -> tuple[Span | No
     if not len(values):
         return stated, stated
     if stated:
-        return (float(values.min()), float(values.max())), stated
-    low, high = _tame_range(np.sort(values))
+        low, high = _rounded_outwards(float(values.min()), float(values.max()))
+        return (max(low, stated[0]), min(high, stated[1])), stated
+    low, high = _rounded_outwards(*_tame_range(np.sort(values)))
     margin = (high - low) / 2
     floor = 0.0 if low >= 0 else -math.inf
     return (low, high), (round(max(low - margin, floor), 12), round(high + margin, 12))
+
+
+def _rounded_outwards(low: float, high: float) -> Span:
+    """Each end moves by at most a twentieth of the span, so as not to be one patient's value."""
+    if low == high:
+        return low, high
+    step = _round_step((high - low) / 20)
+    # A range of positive values stays clear of zero, which is often a code for "not known".
+    low_step = min(step, _round_step(low)) if low > 0 else step
+    low = math.floor(round(low / low_step, 9)) * low_step
+    high = math.ceil(round(high / step, 9)) * step
+    return float(f"{low:.15g}"), float(f"{high:.15g}")
+
+
+def _round_step(most: float) -> float:
+    """The largest of 1, 2 and 5 times a power of ten that is at most `most`."""
+    power = 10.0 ** math.floor(math.log10(most))
+    return power * max((size for size in (2, 5) if size * power <= most), default=1)
 
 
 def _tame_range(ordered: NDArray[np.float64]) -> Span:

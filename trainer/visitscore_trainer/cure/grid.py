@@ -108,6 +108,8 @@ def _steps(known: Floats) -> Floats:
     if len(distinct) <= _FEW_VALUES and not (distinct % 1).any():
         return distinct
     # Equal steps between a few quantiles follow the data without listing its values.
-    knots = np.unique(np.quantile(known, np.linspace(0, 1, _KNOTS)))
+    # The outer two stop short of the extremes, each of which is one patient's.
+    tail = min(0.01, 2 / len(known))
+    knots = np.unique(np.quantile(known, np.linspace(0, 1, _KNOTS).clip(tail, 1 - tail)))
     steps = np.linspace(0, len(knots) - 1, max(_STEPS * (len(knots) - 1), 4 * _STEPS) + 1)
     return np.unique(np.interp(steps, np.arange(len(knots)), knots))
