@@ -9,6 +9,7 @@ Value: TypeAlias = str | int | float | bool | None
 
 BLANKS = frozenset({"", "?", ".", "na", "n/a", "#n/a", "nan", "null"})
 YES_NO = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
+YES_NO |= {"sí": True, "si": True}
 
 _NUMBER = re.compile(r"[+-]?(\d{1,40}(\.\d{0,40})?|\.\d{1,40})(e[+-]?\d{1,3})?", re.I | re.A)
 

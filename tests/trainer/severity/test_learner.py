@@ -38,8 +38,15 @@ def test_zero_for_yes_gives_the_same_answers(train, simulate, plain):
     assert train(1 - simulate(), "scale = [1, 0]").final == plain.final
 
 
-def test_yes_and_no_need_no_scale(train, simulate, plain):
-    assert train(np.array(["No", "YES"])[simulate()], "").final == plain.final
+@pytest.mark.parametrize("yes", ["YES", "Sí"])
+def test_yes_and_no_need_no_scale(train, simulate, plain, yes):
+    assert train(np.array(["No", yes])[simulate()], "").final == plain.final
+
+
+def test_an_item_that_no_one_answered_is_left_out(train, simulate, plain):
+    training = train(simulate(), 'scale = [0, 1]\nreversed = "q_unused"', q_unused=[""] * 150)
+    assert training.final == plain.final
+    assert any("q_unused" in remark for remark in training.evaluation.remarks)
 
 
 def test_a_reversed_item_or_one_on_its_own_scale_gives_the_same_answers(train, simulate, plain):

@@ -21,8 +21,6 @@ def item_names(cohort: Cohort, settings: SeveritySettings) -> list[str]:
     """Sorted, so that the order of the file's columns plays no part."""
     keys = (cohort.keys.patient, cohort.keys.visit, cohort.keys.time)
     names = [name for name in cohort.table.columns(settings.items) if name not in keys]
-    if len(names) < 3:
-        raise StudyError(f"severity.items matches {len(names)} columns; at least 3 are needed")
     return sorted(names, key=str.casefold)
 
 
@@ -38,13 +36,21 @@ def among_items(
 
 
 def read_items(cohort: Cohort, settings: SeveritySettings) -> tuple[list[Field], Floats]:
-    """The items' fields, and their burdens as (rows, items) with NaN where unanswered."""
+    """The items' fields, and their burdens as (rows, items) with NaN where unanswered.
+
+    An item that no one answered is left out.
+    """
     names = item_names(cohort, settings)
     turned = among_items(cohort, settings.reversed, names, "reversed")
     scales = dict.fromkeys(names, settings.scale)
     for pattern, scale in settings.scales.items():
         scales |= dict.fromkeys(among_items(cohort, [pattern], names, "scales"), scale)
     items = [_read_item(cohort, name, scales[name], turned=name in turned) for name in names]
+    items = [(field, burdens) for field, burdens in items if not np.isnan(burdens).all()]
+    if len(items) < 3:
+        raise StudyError(
+            f"severity.items matches {len(items)} columns with answers; at least 3 are needed"
+        )
     return [field for field, _ in items], np.column_stack([burdens for _, burdens in items])
 
 
@@ -68,8 +74,6 @@ def _read_item(
             [burdens[spelling]] = reader.read({name: spelling}, [])
         except InvalidVisitError as error:
             raise DataError(f"{cohort.where(values.index(spelling))}: {error}") from None
-    if all(map(math.isnan, burdens.values())):
-        raise DataError(f'no one answered "{name}"; leave it out of severity.items')
     return field, np.fromiter(map(burdens.__getitem__, values), np.float64, len(values))
 
 

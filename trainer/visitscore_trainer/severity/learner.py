@@ -21,6 +21,7 @@ from visitscore_trainer.severity.items import (
     among_items,
     answers_needed,
     item_means,
+    item_names,
     read_items,
 )
 from visitscore_trainer.severity.keying import check_keying, reliability
@@ -38,11 +39,11 @@ class SeverityLearner:
         self._cohort, self._settings, self._seed = cohort, settings, seed
         self.fields, self.burdens = read_items(cohort, settings)
         self.items = [field.name for field in self.fields]
-        self.groups = {
-            name: among_items(cohort, patterns, self.items, f"groups.{name}")
-            for name, patterns in settings.groups.items()
-            if patterns
+        self._listed = item_names(cohort, settings)
+        groups = {
+            name: self._among(part, f"groups.{name}") for name, part in settings.groups.items()
         }
+        self.groups = {name: items for name, items in groups.items() if items}
         self._answered = (~np.isnan(self.burdens)).sum(axis=1)
         self._needed = answers_needed(len(self.items), settings.min_present)
         self.rows: Rows = np.flatnonzero(self._answered)
@@ -136,7 +137,7 @@ class SeverityLearner:
         return first
 
     def _refuse_miskeyed_items(self) -> None:
-        vouched = among_items(self._cohort, self._settings.vouched, self.items, "vouched")
+        vouched = self._among(self._settings.vouched, "vouched")
         against = [self.items[i] for i in np.flatnonzero(self.keying.against)]
         if names := ", ".join(name for name in against if name not in vouched):
             raise DataError(
@@ -158,6 +159,10 @@ class SeverityLearner:
             "cell_scores": (index.map.codebook @ index.weights).round(2).reshape(grid).tolist(),
         }
 
+    def _among(self, patterns: Sequence[str], key: str) -> list[str]:
+        listed = among_items(self._cohort, patterns, self._listed, key)
+        return [name for name in listed if name in self.items]
+
     def _remarks(self, shares: Floats, final: Sequence[Answer]) -> Iterator[str]:
         means = item_means(self.burdens[self.first_rows])
         labels = {name: fact.label for name, fact in self._cohort.facts.items()}
@@ -170,6 +175,8 @@ class SeverityLearner:
         yield f"Class sizes, mildest first: {', '.join(f'{share:.0%}' for share in shares)}."
         if doubtful := ", ".join(self.items[i] for i in np.flatnonzero(self.keying.doubtful)):
             yield f"Check the keying of {doubtful}: against the rest, though perhaps by chance."
+        if unanswered := ", ".join(name for name in self._listed if name not in self.items):
+            yield f"Items left out because no one answered them: {unanswered}."
         if blank := len(self._cohort) - len(self.rows):
             yield f"Rows left out for having no answer at all: {blank:,}."
         if thin := sum(not isinstance(answer, SeverityScore) for answer in final):
