@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from visitscore_trainer.cure.learner import CureLearner
 from visitscore_trainer.errors import StudyError
 
 AINB = 'method = "ainb"\n[cure.knowledge]\n'
@@ -108,3 +109,10 @@ def test_no_dependency_is_learnt_where_there_is_none(simulate, train):
 def test_knowledge_that_fits_no_attribute_is_refused(simulate, train, keys, message):
     with pytest.raises(StudyError, match=message):
         train(simulate(100), keys)
+
+
+def test_compare_keeps_knowledge_from_the_other_methods(simulate, train):
+    known, plain = train(simulate(100), AINB + TRUE), train(simulate(100))
+    settings = known.settings.model_copy(update={"method": "inb"})
+    learner = CureLearner(known.cohort, settings, seed=0)
+    assert learner.fit(learner.rows, like=None).summary == plain.package.manifest.summary

@@ -37,7 +37,9 @@ class CureLearner:
         self.outcome = Outcome.read(cohort, settings)
         self.rows: Rows = np.flatnonzero(self.outcome.known)
         self.columns, self._left_out = choose_attributes(cohort, settings, self.outcome.column)
-        self.knowledge = checked_knowledge(settings.knowledge, cohort.table, self.columns)
+        # `compare` tries the other methods on a study that has knowledge.
+        stated = settings.knowledge if settings.method == "ainb" else {}
+        self.knowledge = checked_knowledge(stated, cohort.table, self.columns)
         self.vouched_for = cohort.table.columns(settings.vouch_for)
         known = self.rows, self.outcome.cured[self.rows], cohort.patients[self.rows]
         doubted = [column for column in self.columns if column.name not in self.vouched_for]
