@@ -9,7 +9,7 @@ from collections.abc import Callable
 from visitscore_contracts.notes.cues import conditions, drugs, forms, negation, people
 from visitscore_contracts.notes.marks import Marks
 from visitscore_contracts.notes.reader import Note
-from visitscore_contracts.notes.roles import ROLES, grammar
+from visitscore_contracts.notes.roles import ROLES
 
 # Each takes the cue's first token and the one after its last, and returns where to read on.
 _READERS: dict[str, Callable[[Note, Marks, int, int], int]] = {
@@ -39,14 +39,17 @@ _READERS: dict[str, Callable[[Note, Marks, int, int], int]] = {
     "question": conditions.read_query,
 }
 _BY_ROLE = {ROLES[name]: read for name, read in _READERS.items()}
-_CUE = grammar("([" + "".join(f"<{name}>" for name in _READERS) + r"]) \1*")
+_IS_CUE = bytes(role in _BY_ROLE for role in range(256))
 
 
 def mark(note: Note) -> Marks:
     roles = note.roles
-    marks, done = Marks(len(roles)), 0
-    for cue in _CUE.finditer(roles):
-        start, end = cue.span()
+    next_cue = roles.translate(_IS_CUE).find
+    marks, done, end = Marks(len(roles)), 0, 0
+    while (start := next_cue(1, end)) >= 0:
+        role, end = roles[start], start + 1
+        while roles[end] == role:
+            end += 1
         if start >= done:
-            done = _BY_ROLE[roles[start]](note, marks, start, end)
+            done = _BY_ROLE[role](note, marks, start, end)
     return marks

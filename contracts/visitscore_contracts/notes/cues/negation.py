@@ -39,7 +39,7 @@ _TROUBLE = grammar("<trouble>")
 _ANSWER = grammar(
     """
     [<filler><seen><state>]{0,7} [<end><comma><close><open><but><when><box><dash>]
-    | <and> | <filler> <or> <filler> [<end>]
+    | <and> | (?: <filler> <or> <filler> | <reports> ) [<end>]
 """
 )
 _BARE_ANSWER = grammar("<filler>{0,4} [<end><comma>] | [<close><open><but><when><box><dash><and>]")
