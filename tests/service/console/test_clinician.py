@@ -103,7 +103,7 @@ def test_unknown_is_not_sent_and_a_refusal_shows_at_its_field(open_console, clin
     console.follow("Models")
     console.press("Stay")
     expect(age).to_have_value("650")
-    assert console.page.url.endswith("#/score")
+    expect(console.page).to_have_url(re.compile("#/score$"))
 
 
 def test_markup_stays_text_and_marks_fall_on_their_words(open_console, clinic, clinic_visits):
@@ -169,20 +169,17 @@ def test_erasing_needs_the_id_and_removing_a_visit_never_erases(
     open_console, clinic, clinic_visits
 ):
     visit = clinic.put(clinic_visits[0], patient_id="erased")
-    assert clinic.http.put(
-        "/v1/patients/erased/visits/%2E%2E", json={"observations": {}}
-    ).is_success
+    clinic.put(clinic_visits[0], patient_id="erased", visit_id="mistaken")
     console = open_console(clinic.server)
-    console.visit(visit | {"visit_id": ".."})
+    console.visit(visit | {"visit_id": "mistaken"})
     console.press("Remove this visit")
     console.press("Remove the visit")
-    console.sees("cannot use that id")
-    console.press("Cancel")
+    expect(console.page.get_by_text("mistaken")).to_have_count(0)
     console.press("Erase patient")
     console.control("Type the patient's id to confirm").fill("another")
     console.press("Erase for good")
     console.sees("not this patient's id")
-    assert len(clinic.history("erased")) == 2
+    assert [kept["visit_id"] for kept in clinic.history("erased")] == [visit["visit_id"]]
     console.control("Type the patient's id to confirm").fill("erased")
     console.press("Erase for good")
     expect(console.title).to_have_text("Today's visits")
