@@ -1,11 +1,10 @@
-"""Builds both images with buildah, and runs the chart's and Compose's commands in them.
+"""The chart's and Compose's commands, run in the images that build_images.sh left in $IMAGES.
 
 It takes minutes and needs root, so pytest runs it only when named. See docs/deploying.md.
 """
 
 import json
 import os
-import shutil
 import signal
 from contextlib import ExitStack
 from dataclasses import replace
@@ -20,6 +19,11 @@ from tests.servers import Process, free_port
 
 HOME = "/var/lib/visitscore"
 TRAINING_LIBRARIES = {"gensim", "matplotlib", "onnx", "pandas", "polars", "scipy", "sklearn"}
+SIMULATE = """
+from pathlib import Path
+from visitscore_trainer.simulation import write_clinic
+write_clinic(Path.cwd())
+"""
 
 
 class Image:
@@ -27,6 +31,7 @@ class Image:
 
     def __init__(self, buildah, bwrap, name):
         self._bwrap = bwrap
+        name = f"localhost/{name}"
         described = json.loads(run(*buildah, "inspect", "--type", "image", name))
         self.config = described["Docker"]["config"]
         self.root = Path(run(*buildah, "mount", run(*buildah, "from", name).strip()).strip())
@@ -53,36 +58,13 @@ class Image:
         return Process(self.command(rebound), folder, port)
 
 
-def make_base(buildah, program, folder):
-    """Debian with the Python of the Dockerfile's default base, made with no image registry."""
-    root = os.environ.get("DEBIAN_ROOT")
-    if not root:
-        root = folder / "debian"
-        packages = "--include=python3-venv,ca-certificates"
-        run(program("debootstrap"), "--variant=minbase", packages, "trixie", root)
-    base = run(*buildah, "from", "scratch").strip()
-    run(*buildah, "add", base, root, "/")
-    run(*buildah, "config", "--env", "PATH=/usr/local/bin:/usr/sbin:/usr/bin", base)
-    run(*buildah, "commit", "--rm", base, "localhost/base")
-
-
 @pytest.fixture(scope="module")
-def images(program, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("images")
-    buildah = [program("buildah"), "--storage-driver=vfs", f"--root={folder}/storage"]
-    buildah += [f"--runroot={folder}/run"]
-    make_base(buildah, program, folder)
-    options = ["--isolation=chroot", "--format=docker", "--build-arg=BASE_IMAGE=localhost/base"]
-    if certificates := os.environ.get("PIP_CERT"):
-        (folder / "pip.conf").write_text("[global]\ncert = /run/secrets/ca\n")
-        options += [f"--secret=id=pip,src={folder}/pip.conf", f"--secret=id=ca,src={certificates}"]
-    built = {}
-    for target in ("service", "trainer"):
-        run(*buildah, "build", *options, f"--target={target}", f"--tag={target}", ROOT)
-        built[target] = Image(buildah, program("bwrap"), target)
-        print(target, run("du", "-sm", built[target].root / "opt/visitscore").split()[0], "MiB")
-    yield built
-    shutil.rmtree(folder)
+def images(program):
+    folder = Path(os.environ["IMAGES"]).resolve()
+    buildah = [program("buildah"), "--storage-driver=vfs"]
+    buildah += [f"--root={folder}/storage", f"--runroot={folder}/run"]
+    yield {name: Image(buildah, program("bwrap"), name) for name in ("service", "trainer")}
+    run(*buildah, "rm", "--all")
 
 
 def test_the_service_image_is_confined_and_has_no_training_library(images):
@@ -102,19 +84,17 @@ def test_the_service_image_does_not_start_open_to_everyone(images):
         service.run(*service.config["Entrypoint"], "demo")
 
 
-def test_train_promote_and_score_in_the_images(
-    images, render, clinic_study, clinic_visits, tmp_path
-):
+def test_train_promote_and_score_in_the_images(images, render, clinic_visits, tmp_path):
     service, trainer = images["service"], images["trainer"]
     mlflow_port, port = free_port(), free_port()
     resources = render(
         "default",
         mlflow={"url": f"http://127.0.0.1:{mlflow_port}"},
-        trainer={"enabled": True, "studyClaim": "study", "studyFile": clinic_study.name},
+        trainer={"enabled": True, "studyClaim": "study", "studyFile": "demo.toml"},
         smokeTest={"apiKeySecret": "smoke"},
         drainSeconds=1,
     )
-    shutil.copytree(clinic_study.parent, tmp_path / "study")
+    trainer.run("python", "-c", SIMULATE, mounts={HOME: write_object(tmp_path, "study")})
     keys = {HOME: write_object(tmp_path, "visitscore-keys")}
     key = service.run("visitscore-key", "--file=keys.jsonl", "ward", mounts=keys).strip()
     write_object(tmp_path, "smoke", key=key)

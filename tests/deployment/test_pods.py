@@ -11,13 +11,12 @@ import time
 from contextlib import ExitStack
 from unittest.mock import patch
 
-import certifi
 import httpx
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 from jwt import encode
 from jwt.algorithms import ECAlgorithm
-from tests.deployment.chart import pods
+from tests.deployment.chart import pods, run
 from tests.deployment.kubelet import POD_NAME, containers, on_loopback, write_object
 from tests.servers import Process, free_port
 
@@ -104,6 +103,18 @@ def token(tmp_path):
     return encode(claims, private, "ES256")
 
 
+@pytest.fixture
+def private_redis(program, start_redis, tmp_path):
+    """The address of a Redis whose certificate only the ConfigMap hospital-ca vouches for."""
+    certificate, key = write_object(tmp_path, "hospital-ca") / "ca.crt", tmp_path / "redis.key"
+    subject = ["-subj", "/CN=redis", "-addext", "subjectAltName=IP:127.0.0.1"]
+    run(program("openssl"), "req", "-x509", "-nodes", *subject, "-out", certificate, "-keyout", key)
+    port = free_port()
+    files = ["--tls-cert-file", certificate, "--tls-key-file", key]
+    start_redis("--tls-port", port, "--tls-auth-clients", "no", *files)
+    return f"rediss://127.0.0.1:{port}"
+
+
 def test_with_no_model_a_pod_is_live_but_not_ready(render, start, key):
     pod = start(render("default", mlflow={"url": f"http://127.0.0.1:{free_port()}"}))
     assert pod.probe("liveness")
@@ -112,13 +123,12 @@ def test_with_no_model_a_pod_is_live_but_not_ready(render, start, key):
 
 
 def test_with_everything_on_the_job_s_models_are_served(
-    render, start, key, token, start_redis, clinic_study, clinic_visits, tmp_path
+    render, start, key, token, private_redis, clinic_study, clinic_visits, tmp_path
 ):
     resources = render("everything", workers=1)
-    write_object(tmp_path, "visitscore-journal", url=start_redis().url)
+    write_object(tmp_path, "visitscore-journal", url=private_redis)
     write_object(tmp_path, "mlflow-reader", MLFLOW_TRACKING_TOKEN="reader")
     write_object(tmp_path, "mlflow-writer", MLFLOW_TRACKING_TOKEN="writer")
-    shutil.copy(certifi.where(), write_object(tmp_path, "hospital-ca") / "ca.crt")
     study = shutil.copytree(clinic_study.parent, tmp_path / "visitscore-study")
     (study / clinic_study.name).rename(study / "study.toml")
     # A file stands in for the MLflow server, which image_check.py starts.
