@@ -57,7 +57,7 @@ function marked(text, mentions) {
     h("p.note", pieces, piece(at)),
     mentions.length > 0 && [
       facts(lists),
-      h("p.hint", "Marked by rules, which can miss or misread."),
+      h("p.hint", "Marked by rules, which can miss or misread. Uses the Human Phenotype Ontology."),
     ],
   ];
 }
