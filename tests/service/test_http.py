@@ -1,6 +1,8 @@
 import json
 import signal
 import socket
+from collections import Counter
+from http.client import HTTPConnection
 
 import pytest
 from tests.servers import eventually
@@ -111,6 +113,25 @@ def test_large_bodies_past_capacity_are_shed_while_small_ones_pass(serve, clinic
     for connection in stalled:
         connection.close()
     eventually(lambda: server.http.post("/v1/score", content=large).is_success)
+
+
+@pytest.mark.parametrize("visits", [None, [EMPTY] * 2])
+def test_a_crowd_past_capacity_is_shed_and_the_rest_answered(serve, clinic_models, visits):
+    server = serve("--models", clinic_models, "--max-in-flight", 40)
+    path, sent = ("/v1/score/batch", {"visits": visits}) if visits else ("/v1/score", EMPTY)
+    crowd = [HTTPConnection("127.0.0.1", server.port) for _ in range(60)]
+    for connection in crowd:
+        connection.request("GET", "/health/live")
+        connection.getresponse().read()
+    server.signal(signal.SIGSTOP)
+    for connection in crowd:
+        connection.request("POST", path, json.dumps(sent))
+    server.signal(signal.SIGCONT)
+    replies = [connection.getresponse() for connection in crowd]
+    answers = Counter((reply.status, reply.getheader("retry-after")) for reply in replies)
+    assert answers == {(200, None): 40, (503, "1"): 20}
+    for connection in crowd:
+        connection.close()
 
 
 def test_sigterm_finishes_the_request_in_flight(serve, clinic_models):

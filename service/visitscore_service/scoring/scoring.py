@@ -1,7 +1,9 @@
 """Getting visits to the scorer without keeping other callers waiting."""
 
 import asyncio
+from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import accumulate
 
 from visitscore_contracts.errors import InvalidVisitError
 from visitscore_contracts.result import Result
@@ -14,6 +16,9 @@ from visitscore_service.monitoring.metrics import Metrics
 from visitscore_service.scoring.shadow import Shadow
 
 FEW_VISITS = 16
+TURN_VISITS, TURN_BYTES = 32, 128 * 1024
+"""The most to score in one turn of the event loop. The loop accepts one connection a turn, so with
+long turns new callers and probes would queue in the kernel, where no 503 can reach them."""
 
 
 class Scoring:
@@ -24,6 +29,7 @@ class Scoring:
         self._metrics = metrics
         self._shadow = shadow
         self._waiting: list[tuple[Call, Visit, asyncio.Future[Outcome]]] = []
+        self._turn = asyncio.Lock()
 
     def scorer(self) -> Scorer:
         """The models in service now."""
@@ -64,13 +70,22 @@ class Scoring:
 
     async def _score(self, call: Call, scorer: Scorer, visits: Sequence[Visit]) -> list[Outcome]:
         call.models = scorer.refs
-        heavy = call.large or len(visits) > FEW_VISITS
-        outcomes = await in_thread(scorer.score, visits) if heavy else scorer.score(visits)
+        if call.large or len(visits) > FEW_VISITS:
+            outcomes = await in_thread(scorer.score, visits)
+        else:
+            if len(visits) > 1:
+                async with self._turn:
+                    await asyncio.sleep(0)
+            outcomes = scorer.score(visits)
         self._observe(visits, outcomes)
         return outcomes
 
     def _score_waiting(self) -> None:
-        waiting, self._waiting = self._waiting, []
+        sizes = accumulate(len(call.body) for call, _, _ in self._waiting[:TURN_VISITS])
+        count = bisect_right(list(sizes), TURN_BYTES) or 1
+        waiting, self._waiting = self._waiting[:count], self._waiting[count:]
+        if self._waiting:
+            asyncio.get_running_loop().call_soon(self._score_waiting)
         self._answer(waiting)
 
     def _answer(self, waiting: Sequence[tuple[Call, Visit, asyncio.Future[Outcome]]]) -> None:
