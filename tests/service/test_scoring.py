@@ -86,3 +86,9 @@ def test_a_fault_in_a_batch_costs_only_its_own_row(clinic_server, visit):
 def test_a_history_that_cannot_be_is_refused(clinic_server, visit, past):
     reply = score(clinic_server, visit | {"previous": [past]})
     assert (reply.status_code, reply.json()["field"]) == (422, "previous")
+
+
+def test_a_long_run_of_accents_is_answered(clinic_server):
+    accents = "a" + "\u0301" * 200_000 + "\u0316" * 200_000
+    observations = {"note": accents, "adherence": accents, accents: 1}
+    assert clinic_server.http.post("/v1/score", json={"observations": observations}).is_success

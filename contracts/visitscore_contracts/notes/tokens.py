@@ -37,7 +37,8 @@ def normal(token: str) -> str:
     """A token in lower case, without accents, apostrophes or the stops of an abbreviation."""
     if token.isascii() and token.isalpha():
         return token.lower()
-    if token[0].isalpha():
+    # Normalising takes quadratic time on a run of accents, and no word is this long.
+    if token[0].isalpha() and len(token) <= 100:
         token = _INSIDE_WORD.sub("", unicodedata.normalize("NFKD", token).lower()) or token
     elif token.startswith(".."):
         return ".."
