@@ -14,7 +14,7 @@ from visitscore_contracts.result import (
     ModelRef,
     NotApplicable,
 )
-from visitscore_contracts.values import as_category
+from visitscore_contracts.values import YES_NO, as_category
 from visitscore_contracts.visit import Visit
 
 
@@ -71,10 +71,15 @@ class Model:
             category = as_category(visit.observations.get(name))
             if category is None:
                 absent.append(name)
-            elif category not in allowed:
+            elif category not in allowed and not _same_truth(category, allowed):
                 reason = f"the model is only for visits whose {name} is {' or '.join(allowed)}"
                 return NotApplicable(model=self.ref, warnings=[], reason=reason)
         if not absent:
             return None
         reason = f"without {' and '.join(absent)}, it is not known whether the model applies"
         return InsufficientData(model=self.ref, warnings=[], reason=reason, missing=absent)
+
+
+def _same_truth(category: str, allowed: Sequence[str]) -> bool:
+    """Whether it is `true` where the study says "yes", or the like."""
+    return category in YES_NO and YES_NO[category] in map(YES_NO.get, allowed)
