@@ -53,7 +53,7 @@ class Registry:
         except VisitscoreError:
             raise
         except Exception as error:  # MLflow lets through those of requests, SQLAlchemy and more.
-            problem = f"MLflow at {self.uri} failed: {error}"
+            problem = f"MLflow at {self.uri} failed: {' '.join(str(error).split())}"
             raise RegistryError(re.sub(r"//[^/\s]*@", "//", problem)[:500]) from error
 
     def standing(self, name: str) -> Standing | None:
