@@ -55,7 +55,9 @@ class ClusterLearner:
 
         profiles = Profiles.of(model)
         vocabulary = model.sample.vocabulary
-        terms = [[vocabulary.names[term] for term in top] for top in profiles.top_terms(10)]
+        top = profiles.top_terms(40)
+        # A word can be a term of two views.
+        terms = [list(dict.fromkeys(vocabulary.names[term] for term in ids))[:10] for ids in top]
         names = self._name(model, terms, kept)
         if first:
             self.whole, self.names, self.terms = model, names, terms
@@ -64,7 +66,7 @@ class ClusterLearner:
             fields=vocabulary.fields(),
             files=vocabulary.files(min_present=self.settings.min_present)
             | {GRAPH: export_graph(model, profiles), CLUSTERS: msgspec.json.encode(described)},
-            probes=vocabulary.probes(profiles.top_terms(40)),
+            probes=vocabulary.probes(top),
             reference=model.memberships,
             summary=self._summary(model, names, terms),
             reads_history=self.corpus.cumulative,

@@ -25,6 +25,7 @@ from visitscore_trainer.cure.settings import CureSettings, Knowledge
 from visitscore_trainer.cure.weighing import fit_terms
 from visitscore_trainer.evaluation.checks import champion_checks, own_checks
 from visitscore_trainer.learner import Evaluation, Fitted, Rows
+from visitscore_trainer.preparation.packaging import derivations_for
 
 
 class CureLearner:
@@ -37,6 +38,8 @@ class CureLearner:
         self.outcome = Outcome.read(cohort, settings)
         self.rows: Rows = np.flatnonzero(self.outcome.known)
         self.columns, self._left_out = choose_attributes(cohort, settings, self.outcome.column)
+        # Refuses a later visit's value now, before the user is invited to vouch for it.
+        derivations_for(cohort, [column.name for column in self.columns], of_history=False)
         # `compare` tries the other methods on a study that has knowledge.
         stated = settings.knowledge if settings.method == "ainb" else {}
         self.knowledge = checked_knowledge(stated, cohort.table, self.columns)
