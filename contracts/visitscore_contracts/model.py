@@ -17,6 +17,9 @@ from visitscore_contracts.result import (
 from visitscore_contracts.values import YES_NO, as_category
 from visitscore_contracts.visit import Visit
 
+_AT_ONCE = 128
+"""With more visits, what is worked out on the way no longer fits the processor's cache."""
+
 
 class Model:
     """Use `probes.load_model` for a stored package: it also checks the recorded answers."""
@@ -32,6 +35,9 @@ class Model:
         self._deriver = Deriver(derivations) if derivations.steps else None
 
     def answer(self, visits: Sequence[Visit]) -> list[Answer | InvalidVisitError]:
+        if len(visits) > _AT_ONCE:
+            parts = (visits[at : at + _AT_ONCE] for at in range(0, len(visits), _AT_ONCE))
+            return [answer for part in parts for answer in self.answer(part)]
         if self._deriver is None:
             return self._answer(visits)
         answers: dict[int, Answer | InvalidVisitError] = {}

@@ -16,7 +16,7 @@ _CELLS_A_RUN = 4_096
 
 
 class Counted(NamedTuple):
-    ids: NDArray[np.intp]
+    ids: NDArray[np.int32]
     counts: NDArray[np.intp]
     reading: Reading
 

@@ -1,7 +1,7 @@
 """How a text model reads a visit: its notes, coded answers and history become term ids."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from visitscore_contracts.fields import FieldReader, read_text
-from visitscore_contracts.notes import Analyser, Rules, View
+from visitscore_contracts.notes import Analyser, Encoded, Rules, View
 from visitscore_contracts.package import Package
 from visitscore_contracts.result import DECIMALS, InsufficientData, ModelRef
 from visitscore_contracts.values import Value, is_blank
@@ -43,6 +43,13 @@ class VocabularyFile(msgspec.Struct, frozen=True):
     min_present: float
 
 
+class Texts(NamedTuple):
+    visits: list[dict[str, Value]]
+    """The observations of each visit that is read, oldest first."""
+    texts: list[str]
+    """Each one's text fields in turn."""
+
+
 class Reading(NamedTuple):
     ids: NDArray[np.int32]
     """Term ids with repeats: view by view in text order, then those of coded answers."""
@@ -64,19 +71,28 @@ class TextReader:
         self._words, *others = (analyser.encoder(v.view, v.terms, v.familiar) for v in views)
         self._other_views = list(zip(others, accumulate(len(v.terms) for v in views), strict=False))
 
-    def read(self, visit: Visit) -> Reading | InsufficientData:
+    def gather(self, visit: Visit) -> Texts:
+        """Raises for a text that is none."""
         visits = [visit.observations]
         if self._reads_history:
             visits[:0] = [past.observations for past in visit.history()]
-        text = join_texts([read_text(name, seen) for seen in visits for name in self._text_fields])
-        ids, words, known = self._words.encode(text)
+        texts = [read_text(name, seen) for seen in visits for name in self._text_fields]
+        return Texts(visits, texts)
+
+    def read(self, gathered: Sequence[Texts]) -> Iterator[Reading | InsufficientData]:
+        words = self._words.encode_each(join_texts(each.texts) for each in gathered)
+        return map(self._reading, gathered, words)
+
+    def _reading(self, gathered: Texts, encoded: Encoded) -> Reading | InsufficientData:
+        (visits, texts), (ids, words, known) = gathered, encoded
         if self._other_views:
+            text = join_texts(texts)
             others = [encoder.encode(text).ids + first for encoder, first in self._other_views]
             ids = np.concatenate([ids, *others])
         warnings: list[str] = []
         reason = self._doubt_text(words, known)
         if len(visits) > 1 and self._text_fields and not reason:
-            reason = self._doubt_latest(visit, warnings)
+            reason = self._doubt_latest(texts[-len(self._text_fields) :], warnings)
         if self._file.coded:
             answers, present = self._read_answers(visits, warnings)
             ids = np.concatenate([ids, answers])
@@ -91,7 +107,7 @@ class TextReader:
         if reason is None:
             return Reading(ids, warnings, unknown)
         names = (*self._text_fields, *self._file.coded)
-        missing = [name for name in names if is_blank(visit.observations.get(name))]
+        missing = [name for name in names if is_blank(visits[-1].get(name))]
         return InsufficientData(
             model=self._ref,
             warnings=warnings,
@@ -105,10 +121,9 @@ class TextReader:
             return f"the text has under {self._file.min_known_words} words that the model knows"
         return _FOREIGN if known < self._file.min_known_share * words else None
 
-    def _doubt_latest(self, visit: Visit, warnings: list[str]) -> str | None:
+    def _doubt_latest(self, texts: list[str], warnings: list[str]) -> str | None:
         """A history may carry a short note, but must not hide one that is junk."""
-        text = join_texts(read_text(name, visit.observations) for name in self._text_fields)
-        _, words, known = self._words.encode(text)
+        _, words, known = self._words.encode(join_texts(texts))
         if not words:
             warnings.append(f"{self._text_fields[0]}: has no words, so only earlier texts count")
         return _FOREIGN if known < self._file.min_known_share * words else None
@@ -134,8 +149,13 @@ def join_texts(texts: Iterable[str]) -> str:
     return "\f".join(texts)
 
 
-def count_terms(ids: NDArray[np.int32]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def count_terms(ids: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
     """The different ids, ascending, and how often each occurs. Quicker than `np.unique`."""
-    counts = np.bincount(ids)
-    present = counts.astype(bool).nonzero()[0]
-    return present, counts[present]
+    ids = ids.copy()
+    ids.sort()
+    changes = np.empty(len(ids) + 1, bool)
+    changes[0] = changes[-1] = True
+    np.not_equal(ids[1:], ids[:-1], changes[1:-1])
+    edges = changes.nonzero()[0]
+    starts = edges[:-1]
+    return ids.take(starts), edges[1:] - starts

@@ -8,7 +8,7 @@ from visitscore_contracts.graph import Graph
 from visitscore_contracts.package import Package
 from visitscore_contracts.result import DECIMALS, Answer, ClusterScore, InsufficientData, ModelRef
 from visitscore_contracts.term_counts import Counted, abstain, answer_in_runs
-from visitscore_contracts.text import Reading, TextReader, count_terms
+from visitscore_contracts.text import Reading, TextReader, Texts, count_terms
 from visitscore_contracts.visit import Visit
 
 GRAPH = "cluster.onnx"
@@ -29,17 +29,20 @@ class ClusterPredictor:
         self._graph = Graph(package.files[GRAPH])
         self._clusters = msgspec.json.decode(package.files[CLUSTERS], type=ClustersFile)
 
-    def encode(self, visit: Visit) -> Counted | InsufficientData:
-        reading = self._reader.read(visit)
+    def encode(self, visit: Visit) -> Texts:
+        return self._reader.gather(visit)
+
+    def predict(self, encoded: Sequence[Texts]) -> list[Answer]:
+        counted = list(map(self._count, self._reader.read(encoded)))
+        return answer_in_runs(counted, self._graph, self._answer)
+
+    def _count(self, reading: Reading | InsufficientData) -> Counted | InsufficientData:
         if isinstance(reading, InsufficientData):
             return reading
         ids, counts = count_terms(reading.ids)
         if len(ids) < self._clusters.min_terms:
             return self._abstain("too few of its terms tell clusters apart", reading)
         return Counted(ids, counts, reading)
-
-    def predict(self, encoded: Sequence[Counted | InsufficientData]) -> list[Answer]:
-        return answer_in_runs(encoded, self._graph, self._answer)
 
     def _answer(
         self,

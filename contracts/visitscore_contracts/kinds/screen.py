@@ -9,7 +9,7 @@ from visitscore_contracts.graph import Graph
 from visitscore_contracts.package import Package
 from visitscore_contracts.result import DECIMALS, Answer, InsufficientData, ModelRef, ScreenScore
 from visitscore_contracts.term_counts import Counted, abstain, answer_in_runs
-from visitscore_contracts.text import Reading, TextReader, count_terms
+from visitscore_contracts.text import Reading, TextReader, Texts, count_terms
 from visitscore_contracts.visit import Visit
 
 GRAPH = "screen.onnx"
@@ -35,8 +35,14 @@ class ScreenPredictor:
         self._is_topical = np.ones(len(self._reader.names), bool)
         self._is_topical[self._subject.stop_terms] = False
 
-    def encode(self, visit: Visit) -> Counted | InsufficientData:
-        reading = self._reader.read(visit)
+    def encode(self, visit: Visit) -> Texts:
+        return self._reader.gather(visit)
+
+    def predict(self, encoded: Sequence[Texts]) -> list[Answer]:
+        counted = list(map(self._count, self._reader.read(encoded)))
+        return answer_in_runs(counted, self._graph, self._answer)
+
+    def _count(self, reading: Reading | InsufficientData) -> Counted | InsufficientData:
         if isinstance(reading, InsufficientData):
             return reading
         ids, counts = count_terms(reading.ids)
@@ -48,9 +54,6 @@ class ScreenPredictor:
         if known < self._subject.min_known_share * (known + unknown):
             return abstain(self._ref, reading, "the text is far from everything trained on")
         return Counted(ids, counts, reading)
-
-    def predict(self, encoded: Sequence[Counted | InsufficientData]) -> list[Answer]:
-        return answer_in_runs(encoded, self._graph, self._answer)
 
     def _answer(
         self, reading: Reading, probability: list[float], terms: list[int], pulls: list[float]

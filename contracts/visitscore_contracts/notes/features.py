@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import translate
 from typing import Literal, NamedTuple
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from visitscore_contracts.notes.context import mark
 from visitscore_contracts.notes.findings import Reading, Vocabulary
 from visitscore_contracts.notes.marks import PREFIX_OF_MARKS, PREFIXES
-from visitscore_contracts.notes.reader import Forms, Reader
+from visitscore_contracts.notes.reader import Forms, Note, Reader
 from visitscore_contracts.notes.sections import OTHER, find_sections
 from visitscore_contracts.notes.tokens import TOKEN, normal
 
@@ -125,18 +125,25 @@ class Encoder:
         return self._rows.get(name, len(PREFIXES))
 
     def encode(self, text: str) -> Encoded:
+        return next(self.encode_each([text]))
+
+    def encode_each(self, texts: Iterable[str]) -> Iterator[Encoded]:
+        """Quicker than one at a time, with the same result."""
         if self._view.kind == "words":
-            cells = self._word_cells(text)
-        else:
-            terms = map(_split, self._terms.of(text))
-            cells = np.array([self._row(name) + prefix for prefix, name in terms], np.intp)
+            return map(self._encoded, map(self._word_cells, self._reader.read(texts)))
+        return map(self._encoded, map(self._finding_cells, texts))
+
+    def _finding_cells(self, text: str) -> NDArray[np.integer]:
+        terms = map(_split, self._terms.of(text))
+        return np.array([self._row(name) + prefix for prefix, name in terms], np.intp)
+
+    def _encoded(self, cells: NDArray[np.integer]) -> Encoded:
         found = self._table.take(cells)
         words = len(found) - int(np.count_nonzero(found == _NO_TERM))
         known = words - int(np.count_nonzero(found == _UNKNOWN))
         return Encoded(found.compress(found >= _FIRST_ID), words, known)
 
-    def _word_cells(self, text: str) -> NDArray[np.integer]:
-        note = self._reader.read(text)
+    def _word_cells(self, note: Note) -> NDArray[np.integer]:
         cells: NDArray[np.integer] = note.numbers()
         if self._view.context:
             cells = cells + np.frombuffer(mark(note).translate(PREFIX_OF_MARKS), np.uint8)

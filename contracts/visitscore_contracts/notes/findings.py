@@ -55,7 +55,7 @@ class Reading:
 
     def __init__(self, vocabulary: Vocabulary, text: str) -> None:
         self._vocabulary, self._text = vocabulary, text
-        self.note = vocabulary.reader.read(text)
+        self.note = next(vocabulary.reader.read([text]))
         self.marks = mark(self.note)
 
     @cached_property

@@ -1,7 +1,7 @@
 """Reads a text into a role for each token, with wrapped lines joined and cue phrases found."""
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, compress
 from typing import TypeVar
@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from visitscore_contracts.notes.layout import CAPITALS, LOWER, TITLE, false_breaks
+from visitscore_contracts.notes.pieces import Pieces
 from visitscore_contracts.notes.roles import ROLES, any_of
 from visitscore_contracts.notes.rules import Rules
-from visitscore_contracts.notes.tokens import Memo, normal, pieces, tokens_of
+from visitscore_contracts.notes.tokens import Memo, normal, spaced, tokens_of
 
 # A token's record: role, letter case, cue code, a number that the reader's owner chooses, and a
 # checksum of the word.
@@ -117,10 +118,13 @@ class Reader:
     def __init__(self, cues: Cues, number: Callable[[str], int] = lambda word: 0) -> None:
         self._cues, self._number = cues, number
         self._token = Memo(self._read_token).__getitem__
-        self._piece = Memo(self._read_piece).__getitem__
+        self._pieces = Pieces(self._read_piece, _SIZE)
 
-    def read(self, text: str) -> Note:
-        records = b"".join((_PAGE, b"".join(map(self._piece, pieces(text))), _PAGE))
+    def read(self, texts: Iterable[str]) -> Iterator[Note]:
+        return map(self._note, self._pieces.records(texts))
+
+    def _note(self, records: bytes) -> Note:
+        records = b"".join((_PAGE, records, _PAGE))
         roles, cases = records[::_SIZE], records[1::_SIZE]
         if dropped := false_breaks(roles, cases):
             kept = zip([-1, *dropped], [*dropped, len(roles)], strict=True)
@@ -175,4 +179,5 @@ class Forms:
         self._piece = Memo(forms).__getitem__
 
     def of(self, text: str, note: Note) -> list[str]:
-        return note.align(list(chain.from_iterable(map(self._piece, pieces(text)))), "")
+        forms = map(self._piece, spaced(text).split(b" "))
+        return note.align(list(chain.from_iterable(forms)), "")

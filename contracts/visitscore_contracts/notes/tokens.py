@@ -50,9 +50,9 @@ def spelling(phrase: str, form: Callable[[str], str] = normal) -> str:
     return " ".join(map(form, TOKEN.findall(" ".join(phrase.split()))))
 
 
-def pieces(text: str) -> list[bytes]:
-    """The text between spaces, as bytes, which split and hash faster than strings do."""
-    return text.encode("utf-8", "surrogatepass").replace(b"\n", b"\n ").split(b" ")
+def spaced(text: str) -> bytes:
+    """With a space between pieces, as bytes, which split and hash faster than strings do."""
+    return text.encode("utf-8", "surrogatepass").replace(b"\n", b"\n ")
 
 
 def tokens_of(piece: bytes) -> list[str]:

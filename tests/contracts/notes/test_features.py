@@ -112,3 +112,13 @@ def test_threads_agree_while_the_cache_overflows(monkeypatch):
     encode = Analyser(Rules.for_language("en")).encoder(View(), vocabulary).encode
     with ThreadPoolExecutor(4) as pool:
         assert {tuple(found.ids) for found in pool.map(encode, texts)} == {(0, 1)}
+
+
+@pytest.mark.parametrize("view", VIEWS[:3])
+@given(st.lists(notes, max_size=4))
+def test_texts_read_together_give_what_each_gives_alone(view, texts):
+    vocabulary = sorted({term for text in texts for term in analyser().terms(text, view)})
+    encoder = analyser().encoder(view, vocabulary)
+    _, *together = encoder.encode_each(["enough to be read in arrays " * 200, *texts])
+    alone = map(encoder.encode, texts)
+    assert [(e.ids.tolist(), *e[1:]) for e in together] == [(e.ids.tolist(), *e[1:]) for e in alone]
