@@ -1,7 +1,7 @@
 """Reading a JSON body as a schema, at a cost that its faults cannot multiply."""
 
 from functools import cache
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, TypeVar, cast, get_args, get_origin
 
 import msgspec
 from pydantic import BaseModel, ValidationError
@@ -55,7 +55,7 @@ def _outline(annotation: Any) -> Any:
     if not (isinstance(annotation, type) and issubclass(annotation, BaseModel)):
         return Value
     fields = [
-        (name, _outline(field.annotation), msgspec.NODEFAULT if field.is_required() else ())
-        for name, field in annotation.model_fields.items()
+        (name, _outline(cast("Any", f.annotation)), msgspec.NODEFAULT if f.is_required() else ())
+        for name, f in annotation.model_fields.items()
     ]
     return msgspec.defstruct("Outline", fields, kw_only=True, forbid_unknown_fields=True, gc=False)
