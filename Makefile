@@ -24,6 +24,7 @@ format: .venv/.installed
 # Needs uv. The lock is a constraints file, so one file serves every extra, platform and Python.
 lock:
 	uv pip compile --quiet --universal --all-extras --python-version 3.11 --no-annotate \
+		--fork-strategy fewest \
 		--custom-compile-command "make lock" --output-file requirements.lock pyproject.toml
 
 .venv/.installed: pyproject.toml requirements.lock
