@@ -64,6 +64,13 @@ def test_an_observation_that_is_not_a_plain_number_is_unknown(change):
     assert (value, "counted as unknown" in warning) == (None, True)
 
 
+@pytest.mark.parametrize(("status", "sodium"), [("final", 150), ("entered-in-error", 131)])
+def test_a_result_within_a_report_takes_its_time_and_status(status, sodium):
+    report = {"resourceType": "DiagnosticReport", "status": status}
+    report |= {"effectiveDateTime": "2026-02-27", "contained": [observation(150, time=None)]}
+    assert read(SODIUM, OLDER, report) == (sodium, "")
+
+
 @pytest.mark.parametrize(
     "result",
     [

@@ -12,8 +12,10 @@ from visitscore_contracts.mapping.times import read_time
 from visitscore_service.ehr.fhir.resources import (
     Binary,
     Bundle,
+    DiagnosticReport,
     Encounter,
     Medication,
+    Observation,
     OperationOutcome,
     Patient,
     Reference,
@@ -120,6 +122,8 @@ class Record:
                 self._add(entry.resource, entry.full_url, depth + 1)
         elif isinstance(resource, OperationOutcome):
             self.failed |= any(i.severity in ("error", "fatal") for i in resource.issue or ())
+        elif isinstance(resource, DiagnosticReport):
+            self._by_type[Observation] += _results_within(resource)
         elif resource is not None:
             kind = type(resource)
             self._by_type[kind].append(resource)
@@ -127,6 +131,23 @@ class Record:
                 for name in filter(None, (resource.id, address and target(address))):
                     self._by_name[kind, name] = resource
         return resource
+
+
+def _results_within(report: DiagnosticReport) -> Iterator[Observation]:
+    """Its contained observations, which take from it whatever they leave unsaid."""
+    for result in map(read_resource, report.contained or ()):
+        if not isinstance(result, Observation):
+            continue
+        result.id = None  # It means something only within the report.
+        result.subject = result.subject or report.subject
+        result.encounter = result.encounter or report.encounter
+        result.issued = result.issued or report.issued
+        if not (result.effective_date_time or result.effective_instant or result.effective_period):
+            result.effective_date_time = report.effective_date_time
+            result.effective_period = report.effective_period
+        if report.status in ("entered-in-error", "cancelled"):
+            result.status = report.status
+        yield result
 
 
 def target(reference: str) -> str:

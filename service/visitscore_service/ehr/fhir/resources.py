@@ -98,6 +98,12 @@ class Observation(Valued):
     component: list[Valued] | None = None
 
 
+class DiagnosticReport(Resource):
+    effective_date_time: str | None = None
+    effective_period: Period | None = None
+    issued: str | None = None
+
+
 class QuestionnaireResponse(Resource):
     questionnaire: str | None = None
     authored: str | None = None
@@ -217,7 +223,8 @@ class _Any(Element):
 _READ = (Observation, QuestionnaireResponse, Patient, Encounter, Condition, MedicationRequest)
 _AROUND = (DocumentReference, Medication, Binary, OperationOutcome, Bundle, Parameters)
 _DECODERS: dict[str, msgspec.json.Decoder[Any]] = {
-    each.__name__: msgspec.json.Decoder(each, strict=False) for each in (*_READ, *_AROUND)
+    each.__name__: msgspec.json.Decoder(each, strict=False)
+    for each in (*_READ, *_AROUND, DiagnosticReport)
 }
 _FOLDED = {name.lower() for name in _DECODERS}
 _TYPE_NAME = re.compile("[A-Z][A-Za-z]+")
