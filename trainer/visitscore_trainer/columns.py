@@ -103,7 +103,7 @@ class Column:
         codes = self.codes[rows]
         if self.content != "number":
             owners = patients_per_value(codes, patients[rows], len(self.levels))
-            kept = tuple(self.levels[i] for i in np.flatnonzero(owners >= SEVERAL))
+            kept = tuple(self.levels[i] for i in np.flatnonzero(owners >= SEVERAL).tolist())
             return Field(name=self.name, type="category", categories=kept)
         self.check_numbers()
         if len(np.unique(patients[rows])) < SEVERAL:
@@ -117,7 +117,7 @@ class Column:
         low, high = field.range or (math.inf, -math.inf)
         reader = FieldReader([field])
         # A number within the training range stays itself.
-        for i in np.flatnonzero(~((low <= self.numbers) & (self.numbers <= high))):
+        for i in np.flatnonzero(~((low <= self.numbers) & (self.numbers <= high))).tolist():
             values[i] = reader.read({field.name: self.levels[i]}, [])[0]
         return values[self.codes]
 

@@ -42,11 +42,11 @@ class Tokens:
             return known[0]
         try:
             issuer, claims = await self._verify(token, endpoint)
-        except (jwt.PyJWTError, TypeError, ValueError) as error:
+            caller, expires = _caller(issuer, claims), float(claims["exp"])
+            caller.name.encode()  # The audit stream could not hold a lone surrogate.
+        except (jwt.PyJWTError, TypeError, ValueError, OverflowError) as error:
             fault = _FAULTS.get(type(error), "is not valid")
             raise UnauthenticatedError(f"the token {fault}") from None
-        caller = _caller(issuer, claims)
-        expires = float(claims["exp"])
         if endpoint is None:
             # A signature takes a third as long to check as a visit does to score.
             if len(self._checked) >= 1024:

@@ -88,7 +88,7 @@ def _graph(estimator: Estimator, spread: Floats, drivers: int) -> bytes:
 
     moved = op("Add", op("Mul", evidence, slope), shift)
     error = op("Mul", op("ReduceL2", errors, across), slope)
-    reach = constant([[1, 1, 1], [0, -Z95, Z95]])
+    reach = constant([[1.0, 1.0, 1.0], [0.0, -Z95, Z95]])
     prior = constant([logit(estimator.base_rate)] * 3)
     band = op("Gemm", op("Concat", moved, error, axis=1), reach, prior)
     band = op("Sigmoid", op("Clip", band, constant(-MAX_LOG_ODDS), constant(MAX_LOG_ODDS)))
