@@ -1,6 +1,7 @@
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
+export PATH := $(CURDIR)/.ci/tools/bin:$(PATH)
 
 .PHONY: demo test lint format lock
 
