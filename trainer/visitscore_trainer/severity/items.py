@@ -73,7 +73,9 @@ def _read_item(
         try:
             [burdens[spelling]] = reader.read({name: spelling}, [])
         except InvalidVisitError as error:
-            raise DataError(f"{cohort.where(values.index(spelling))}: {error}") from None
+            where = cohort.where(values.index(spelling))
+            advice = "" if numbers else "; `groups` under [data.derive] turns words into numbers"
+            raise DataError(f"{where}: {error}{advice}") from None
     return field, np.fromiter(map(burdens.__getitem__, values), np.float64, len(values))
 
 
