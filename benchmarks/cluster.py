@@ -1,21 +1,19 @@
-"""Measures the default clustering on unseen notes, beside scikit-learn's TF-IDF with k-means.
+"""Measures the default clustering on unseen notes, beside scikit-learn's TF-IDF with k-means."""
 
-Parts: files, further, spoilt, abstention, retraining. With none named, it runs them all.
-"""
-
-import sys
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 from random import Random
-from tempfile import TemporaryDirectory
 
 import numpy as np
-from cluster_tasks import FILES, Task, column, further_tasks, specialties, spoilt
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
+from benchmarks.cluster_tasks import FILES, Task, further_tasks, specialties, spoilt
+from benchmarks.harness.data import column
+from benchmarks.harness.parts import run_parts
+from benchmarks.harness.processes import scratch_folder
+from benchmarks.harness.tables import print_header, print_row
 from visitscore_contracts.model import Model
 from visitscore_contracts.visit import Visit
 from visitscore_trainer.cluster.agreement import clusters_of, matched
@@ -25,8 +23,8 @@ from visitscore_trainer.training import Training, train_model
 
 
 def train(task: Task, seed: int = 0, champion: Model | None = None) -> Training:
-    with TemporaryDirectory() as folder:
-        return train_model(task.study(Path(folder)), "cluster", seed=seed, champion=champion)
+    with scratch_folder() as folder:
+        return train_model(task.study(folder), "cluster", seed=seed, champion=champion)
 
 
 def accuracy(training: Training) -> float:
@@ -48,7 +46,7 @@ def baseline(training: Training) -> float:
 
 
 def measure(tasks: Iterable[Task]) -> None:
-    print(f"{'':34}notes  default  k-means  seeds agree  unscored  gate")
+    print_header("Task", "Notes", "Default", "k-means", "Seeds agree", "Unscored", "Gate")
     figures = []
     for task in tasks:
         ours, other = train(task), train(task, seed=1)
@@ -56,24 +54,23 @@ def measure(tasks: Iterable[Task]) -> None:
         row = accuracy(ours), baseline(ours), np.mean(matched(second, first) == first)
         figures.append(row)
         failed = [check.name for check in ours.evaluation.checks if not check.passed]
-        print(
-            f"{task.name:34}{len(task.notes):5}{row[0]:9.3f}{row[1]:9.3f}{row[2]:13.3f}"
-            f"{np.mean(first < 0):10.3f}  {', '.join(failed) or 'passes'}",
-            flush=True,
-        )
+        shares = (f"{share:.3f}" for share in (*row, np.mean(first < 0)))
+        print_row(task.name, len(task.notes), *shares, ", ".join(failed) or "passes")
     mean = np.mean(figures, axis=0)
-    print(f"{'mean':39}{mean[0]:9.3f}{mean[1]:9.3f}{mean[2]:13.3f}")
-    print(f"error against that of k-means: {(1 - mean[0]) / (1 - mean[1]):.2f}\n")
+    print_row("Mean", "", *(f"{share:.3f}" for share in mean), "", "")
+    print(f"\nError against that of k-means: {(1 - mean[0]) / (1 - mean[1]):.2f}\n")
 
 
 def measure_spoilt() -> None:
+    print_header("Task", "Change in accuracy")
     for task in map(specialties, FILES):
         clean = accuracy(train(task))
         for other in spoilt(task):
-            print(f"{task.name:10}{other.name:40}{accuracy(train(other)) - clean:+.3f}", flush=True)
+            print_row(f"{task.name}: {other.name}", f"{accuracy(train(other)) - clean:+.3f}")
 
 
 def measure_abstention() -> None:
+    print_header("Texts", "Unscored")
     random = Random(0)
     notes = [note.note for note in specialties("mixed").notes]
     texts = {
@@ -88,7 +85,7 @@ def measure_abstention() -> None:
         model = Model(train(task).package)
         for name, some in texts.items():
             answers = model.answer([Visit(observations={"note": text}) for text in some])
-            print(f"{task.name:10}{name:25}{np.mean(clusters_of(answers) < 0):7.1%} unscored")
+            print_row(f"{task.name}: {name}", f"{np.mean(clusters_of(answers) < 0):.1%}")
 
 
 def measure_retraining() -> None:
@@ -106,14 +103,12 @@ def measure_retraining() -> None:
         print(f"{task.name:10}{sum(passed)} of {len(passed)} retrainings pass", flush=True)
 
 
-PARTS = {
-    "files": lambda: measure(map(specialties, FILES)),
-    "further": lambda: measure(further_tasks()),
-    "spoilt": measure_spoilt,
-    "abstention": measure_abstention,
-    "retraining": measure_retraining,
-}
-
 if __name__ == "__main__":
-    for part in sys.argv[1:] or PARTS:
-        PARTS[part]()
+    run_parts(
+        __doc__,
+        files=lambda _: measure(map(specialties, FILES)),
+        further=lambda _: measure(further_tasks()),
+        spoilt=lambda _: measure_spoilt(),
+        abstention=lambda _: measure_abstention(),
+        retraining=lambda _: measure_retraining(),
+    )

@@ -1,6 +1,5 @@
 """Clustering tasks made from the public texts, so that the defaults suit more than three files."""
 
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -10,10 +9,11 @@ from typing import NamedTuple
 
 import polars as pl
 
+from benchmarks.harness.data import column
+from benchmarks.harness.models import varied
 from visitscore_trainer.simulation import simulate_clinic
 from visitscore_trainer.study import Study, read_study
 
-SHARED = Path(os.environ.get("VISITSCORE_SHARED", Path(__file__).parents[2] / "shared"))
 FILES = ("mixed", "operative", "clinic")
 
 
@@ -39,19 +39,12 @@ class Task:
         study = read_study(path)
         clusters = len({note.label for note in self.notes} - {None})
         settings = {"clusters": clusters, "leak_words": self.leak_words} | settings
-        return replace(
-            study, models={"cluster": study.models["cluster"].model_copy(update=settings)}
-        )
+        return varied(study, "cluster", **settings)
 
     def part(self, name: str, size: int, *labels: str) -> "Task":
         """A random part, of the labels that start with any of `labels`."""
         notes = [note for note in self.notes if str(note.label).startswith(labels or "")]
         return Task(f"{name}, {size}", Random(f"{name}{size}").sample(notes, size))
-
-
-def column(file: str, name: str) -> list[str]:
-    table = pl.read_csv(SHARED / "data" / f"{file}.csv", infer_schema=False)
-    return table[name].fill_null("").to_list()
 
 
 def specialties(file: str) -> Task:

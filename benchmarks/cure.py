@@ -4,14 +4,12 @@ Every visit with an outcome counts. Where the cure model abstains, it is given i
 """
 
 import argparse
-import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from cure_studies import learner_of, other_questions, studies, table_of, train_on
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
@@ -21,6 +19,8 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from benchmarks.cure_studies import learner_of, other_questions, studies, table_of, train_on
+from benchmarks.harness.tables import print_header, print_row
 from visitscore_contracts.binary import Predictions
 from visitscore_contracts.model import Model
 from visitscore_contracts.visit import Visit
@@ -87,52 +87,30 @@ def with_values_withheld(training: Training, random: np.random.Generator) -> Pre
     return learner_of(training).predictions([answers[place] for place in sorted(answers)])
 
 
-def microseconds(training: Training, batch: int) -> float:
-    """Encoding and predicting one visit, with numbers posted as numbers."""
-    predictor = Model(training.package).predictor
-    numbers = {field.name for field in training.package.manifest.fields if field.range}
-    visits = [
-        Visit(observations={k: float(v) if v and k in numbers else v for k, v in each.items()})
-        for each in (visit.observations for visit in training.visits[:1_000])
-    ]
-    batches = [visits[i : i + batch] for i in range(0, len(visits), batch)]
-    times = []
-    for _ in range(9):
-        start = time.process_time()
-        for part in batches:
-            predictor.predict([predictor.encode(visit) for visit in part])
-        times.append(time.process_time() - start)
-    return min(times) / len(visits) * 1e6
-
-
 def main(chosen: Iterable[Study], methods: list[str]) -> None:
     figures = defaultdict(list)
     rises = []
     random = np.random.default_rng(0)
-    print(f"{'':20}{'':12}{'AUC':>8}{'Brier':>8}{'calib.':>8}{'CPU s':>8}")
+    print_header("Study and method", "AUC", "Brier", "Calibration error")
     for study in chosen:
         training = train_model(study, "cure")
         for name in methods:
-            start = time.process_time()
             if name in PEERS:
                 p = peer(training, PEERS[name])
             else:
                 p = ours(train_on(study, table_of(study), method=name))
-            row = p.auc().value, p.brier(), p.calibration_error(), time.process_time() - start
+            row = p.auc().value, p.brier(), p.calibration_error()
             figures[name].append(row)
-            print(f"{study.name:20}{name:12}" + "".join(f"{x:8.3f}" for x in row), flush=True)
+            print_row(f"{study.name}: {name}", *(f"{x:.3f}" for x in row))
         masked = [with_values_withheld(training, random) for _ in range(1 + 3_000 // len(p))]
         error = float(np.mean([each.scored().calibration_error() for each in masked]))
         rises.append(error - training.evaluation.metrics["calibration_error"])
-        alone, in_batch = microseconds(training, 1), microseconds(training, 1_000)
-        print(
-            f"  {WITHHELD:.0%} withheld: calibration error {rises[-1]:+.3f}, abstains on "
-            f"{np.mean([each.abstained for each in masked]):.1%}; a visit takes "
-            f"{alone:.1f} us alone, {in_batch:.1f} in a batch"
-        )
+        abstained = np.mean([each.abstained for each in masked])
+        withheld = f"{study.name}: {WITHHELD:.0%} withheld, {abstained:.1%} unscored"
+        print_row(withheld, "", "", f"{rises[-1]:+.3f}")
     for name, rows in figures.items():
-        print(f"{'mean':20}{name:12}" + "".join(f"{x:8.4f}" for x in np.mean(rows, axis=0)))
-    print(f"mean rise in calibration error with values withheld: {np.mean(rises):+.3f}")
+        print_row(f"Mean: {name}", *(f"{x:.4f}" for x in np.mean(rows, axis=0)))
+    print(f"\nMean rise in calibration error with values withheld: {np.mean(rises):+.3f}")
 
 
 if __name__ == "__main__":

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
-from cure_studies import learner_of, studies, table_of, train_on
 
+from benchmarks.cure_studies import learner_of, studies, table_of, train_on
 from visitscore_contracts.errors import VisitscoreError
 from visitscore_contracts.model import Model
 from visitscore_trainer.gate.evidence import Champion, gather_evidence

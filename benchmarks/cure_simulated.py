@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from cure_studies import learner_of, train_on
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from benchmarks.cure_studies import learner_of, train_on
 from visitscore_contracts.binary import Predictions
 from visitscore_contracts.model import Model
 from visitscore_contracts.result import CureScore

@@ -1,26 +1,24 @@
 """The seven public cure studies, and altered copies of their tables, for the cure benchmarks."""
 
-import os
-import tempfile
 from collections.abc import Iterator
-from dataclasses import replace
-from pathlib import Path
 from typing import Any, cast
 
 import polars as pl
 
+from benchmarks.harness.data import DATA
+from benchmarks.harness.models import public_study, varied
+from benchmarks.harness.processes import scratch_folder
 from visitscore_trainer.cure.learner import CureLearner
 from visitscore_trainer.cure.settings import CureSettings
 from visitscore_trainer.preparation.settings import DataSettings
-from visitscore_trainer.study import Study, read_study
+from visitscore_trainer.study import Study
 from visitscore_trainer.training import Training, train_model
 
-SHARED = Path(os.environ.get("VISITSCORE_SHARED", Path(__file__).parents[2] / "shared"))
 NAMES = "real schizophrenia depression-trial depression-visits hepatitis infarction arrhythmia"
 
 
 def studies() -> Iterator[Study]:
-    return (read_study(SHARED / "studies" / f"{name}.toml") for name in NAMES.split())
+    return map(public_study, NAMES.split())
 
 
 def other_questions() -> Iterator[Study]:
@@ -41,7 +39,7 @@ def other_questions() -> Iterator[Study]:
     yield asking(
         hepatitis, "histology", outcome="histology", cured=("2",), exclude=("class", "survived")
     )
-    answers = DataSettings(file=SHARED / "data" / "parkinson_nms.csv")
+    answers = DataSettings(file=DATA / "parkinson_nms.csv")
     diagnosis = {"outcome": "condition", "cured": ("parkinson's",), "attributes": ("nms*",)}
     yield asking(stroke, "diagnosis", data=answers, **diagnosis)
 
@@ -52,11 +50,10 @@ def table_of(study: Study) -> pl.DataFrame:
 
 def train_on(study: Study, table: pl.DataFrame, **settings: Any) -> Training:
     """Trains the study's cure model on another table, or with other settings."""
-    with tempfile.TemporaryDirectory() as folder:
-        table.write_csv(file := Path(folder) / "visits.csv")
+    with scratch_folder() as folder:
+        table.write_csv(file := folder / "visits.csv")
         settings["data"] = study.data("cure").model_copy(update={"file": file})
-        cure = study.models["cure"].model_copy(update=settings)
-        return train_model(replace(study, models={"cure": cure}), "cure")
+        return train_model(varied(study, "cure", **settings), "cure")
 
 
 def learner_of(training: Training) -> CureLearner:

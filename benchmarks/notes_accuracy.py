@@ -1,17 +1,17 @@
 """Accuracy of note analysis on the NegEx test kit and on the MACCROBAT case reports."""
 
-import csv
-import os
 import re
 from collections import defaultdict
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.harness.data import DATA
+from benchmarks.harness.tables import print_header, print_row
+from benchmarks.peers.ordinary import read_rows
 from visitscore_contracts.notes import Analyser, Mention
 from visitscore_trainer.lexicon import build_rules
 
-DATA = Path(os.environ.get("VISITSCORE_SHARED", Path(__file__).parents[2] / "shared")) / "data"
 # What we report, and the corpus's labels for it. It files most frequencies under "Dosage".
 LABELS = {
     "symptom": ["Sign_symptom"],
@@ -33,11 +33,6 @@ class Score(NamedTuple):
         return 2 * self.precision * self.recall / (self.precision + self.recall or 1)
 
 
-def rows(file: Path) -> list[dict[str, str]]:
-    with file.open(encoding="utf-8", newline="") as lines:
-        return list(csv.DictReader(lines))
-
-
 def is_negated(analyser: Analyser, row: dict[str, str]) -> bool:
     """The kit writes its concept in capitals, which tells repeats apart."""
     sentence = row["sentence"]
@@ -48,7 +43,7 @@ def is_negated(analyser: Analyser, row: dict[str, str]) -> bool:
 
 
 def negation(analyser: Analyser, data: Path) -> Score:
-    kit = rows(data / "negation.csv")
+    kit = read_rows(data / "negation.csv")
     found = [is_negated(analyser, row) for row in kit]
     true = [row["negation"] == "Negated" for row in kit]
     both = sum(a and b for a, b in zip(found, true, strict=True))
@@ -70,10 +65,10 @@ def spans(text: str, mentions: list[Mention], kind: str) -> list[Span]:
 def overlap(analyser: Analyser, data: Path, part: slice = slice(None)) -> dict[str, Score]:
     """Scores over words: a word counts as labelled, or found, if any of its characters is."""
     labelled: defaultdict[tuple[str, str], list[Span]] = defaultdict(list)
-    for token in rows(data / "case_report_tokens.csv"):
+    for token in read_rows(data / "case_report_tokens.csv"):
         labelled[token["pmid"], token["label"]].append((int(token["start"]), int(token["end"])))
     counts = {kind: [0, 0, 0] for kind in LABELS}
-    for report in rows(data / "case_reports.csv")[part]:
+    for report in read_rows(data / "case_reports.csv")[part]:
         text = report["text"]
         word_at = {at: w.start() for w in re.finditer(r"\w+", text) for at in range(*w.span())}
         mentions = analyser.annotate(text).mentions
@@ -94,9 +89,9 @@ def main() -> None:
     for name, part in (("all", slice(None)), ("even-numbered", slice(1, None, 2))):
         found = overlap(analyser, DATA, part)
         scores |= {f"{kind}, {name} reports": score for kind, score in found.items()}
-    print(f"{'':40}precision  recall     F1")
+    print_header("Task", "Precision", "Recall", "F1")
     for name, score in scores.items():
-        print(f"{name:40}{score.precision:9.3f}{score.recall:8.3f}{score.f1:7.3f}")
+        print_row(name, *(f"{share:.3f}" for share in (*score, score.f1)))
 
 
 if __name__ == "__main__":

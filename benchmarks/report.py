@@ -1,19 +1,19 @@
 """Times each report, imports included, on public studies and on a large simulated table."""
 
-import os
 import time
 from pathlib import Path
 from pkgutil import resolve_name
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
 
+from benchmarks.harness.data import STUDIES
+from benchmarks.harness.processes import scratch_folder
+from benchmarks.harness.tables import print_header, print_row
 from visitscore_trainer.gate.evidence import gather_evidence
 from visitscore_trainer.study import read_study
 from visitscore_trainer.training import train_model
 
-SHARED = Path(os.environ.get("VISITSCORE_SHARED", Path(__file__).parents[2] / "shared"))
 ROWS, ATTRIBUTES = 100_000, 20
 
 
@@ -25,7 +25,7 @@ def measure(path: Path) -> None:
         render = resolve_name("visitscore_trainer.report.page:render_report")
         page = render(study, training, gather_evidence(training, None)).encode()
         seconds = time.process_time() - start
-        print(f"{study.name}-{kind}: {seconds:.2f} s of CPU, {len(page) / 1000:.0f} kB", flush=True)
+        print_row(f"{study.name}-{kind}", f"{seconds:.2f} s", f"{len(page) / 1000:.0f} kB")
 
 
 def simulated(folder: Path) -> Path:
@@ -44,7 +44,8 @@ def simulated(folder: Path) -> Path:
 
 
 if __name__ == "__main__":
+    print_header("Model", "CPU", "Size")
     for name in ("real", "arrhythmia"):
-        measure(SHARED / "studies" / f"{name}.toml")
-    with TemporaryDirectory() as scratch:
-        measure(simulated(Path(scratch)))
+        measure(STUDIES / f"{name}.toml")
+    with scratch_folder() as scratch:
+        measure(simulated(scratch))

@@ -1,24 +1,21 @@
 """Measures both severity methods on the public non-motor questionnaires."""
 
-import os
-import time
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from benchmarks.harness.models import public_study, varied
+from benchmarks.harness.tables import print_header, print_row
 from visitscore_contracts.model import Model
 from visitscore_contracts.result import SeverityScore
 from visitscore_contracts.visit import Visit
 from visitscore_trainer.severity.items import Floats
 from visitscore_trainer.severity.keying import check_keying
 from visitscore_trainer.severity.learner import SeverityLearner
-from visitscore_trainer.study import Study, read_study
+from visitscore_trainer.study import Study
 from visitscore_trainer.training import train_model
 
-SHARED = Path(os.environ.get("VISITSCORE_SHARED", Path(__file__).parents[2] / "shared"))
 COHORTS = 500
 
 
@@ -34,18 +31,8 @@ def classes(model: Model, items: Sequence[str], burdens: Floats) -> NDArray[np.i
     return np.array([a.class_ if isinstance(a, SeverityScore) else 0 for a in answers])
 
 
-def microseconds(model: Model, visits: Sequence[Visit], batch: int) -> float:
-    encode, predict = model.predictor.encode, model.predictor.predict
-    batches = [visits[i : i + batch] for i in range(0, len(visits), batch)] * 20
-    start = time.process_time()
-    for part in batches:
-        predict([encode(visit) for visit in part])
-    return (time.process_time() - start) / (20 * len(visits)) * 1e6
-
-
 def measure(study: Study, method: str) -> SeverityLearner:
-    settings = study.models["severity"].model_copy(update={"method": method})
-    study = replace(study, models={"severity": settings})
+    study = varied(study, "severity", method=method)
     trainings = [train_model(study, "severity", seed=seed) for seed in range(6)]
     learner = trainings[0].learner
     assert isinstance(learner, SeverityLearner)
@@ -62,9 +49,7 @@ def measure(study: Study, method: str) -> SeverityLearner:
         np.bincount(first)[1:].min() / len(first),
         (thinned[first == 4] == 4).mean(),
     ]
-    visits = as_visits(items, burdens)
-    times = [f"{microseconds(model, visits, batch):.1f}" for batch in (1, 500)]
-    print(" | ".join(["", method, *(f"{share:.1%}" for share in shares), *times, ""]).strip())
+    print_row(method, *(f"{share:.1%}" for share in shares))
     return learner
 
 
@@ -81,21 +66,21 @@ def keying(burdens: Floats, patients: int) -> None:
         found = check_keying(cohort)
         named += found.against[item]
         doubted += found.doubtful[item]
-    shares = " | ".join(f"{count / COHORTS:.1%}" for count in (stopped, named, doubted))
-    print(f"| {patients} | {shares} |")
+    print_row(patients, *(f"{count / COHORTS:.1%}" for count in (stopped, named, doubted)))
 
 
 def main() -> None:
-    study = read_study(SHARED / "studies" / "real.toml")
-    print(
-        "| Method | Seeds agree (worst pair of 6) | One more symptom lowers the class | "
-        "Smallest class | Class 4 kept with 7 of 25 missing | µs a visit | µs in a batch |"
+    study = public_study("real")
+    print_header(
+        "Method",
+        "Seeds agree (worst pair of 6)",
+        "One more symptom lowers the class",
+        "Smallest class",
+        "Class 4 kept with 7 of 25 missing",
     )
-    print("|---" * 7 + "|")
     learner = measure(study, "ordered")
     measure(study, "kmeans")
-    print("\n| Patients | Honest study stopped | Mis-keyed item stops it | Is only remarked on |")
-    print("|---" * 4 + "|")
+    print_header("Patients", "Honest study stopped", "Mis-keyed item stops it", "Only remarked on")
     for patients in (25, 50, 100, 200, 400):
         keying(learner.burdens, patients)
 

@@ -1,35 +1,21 @@
-"""Times the map against MiniSom's batch training, on simulated answers of the paper's size.
-
-Usage: python benchmarks/severity_map.py PYTHON_WITH_MINISOM [--peer-epochs N]
-"""
+"""Times the map against MiniSom's batch training, on simulated answers of the paper's size."""
 
 import argparse
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.harness.processes import scratch_folder
+from benchmarks.harness.tables import print_header, print_row
 from visitscore_trainer.severity.items import Floats
 from visitscore_trainer.severity.som import SelfOrganisingMap, fit_map
 
 PATIENTS, ITEMS, SIZE, EPOCHS = 41_892, 25, 6, 200
 
-PEER = """
-import sys, time
-import numpy as np
-from minisom import MiniSom
-
-answers, size, epochs = np.load(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
-som = MiniSom(size, size, answers.shape[1], random_seed=0)
-som.pca_weights_init(answers)
-start = time.process_time()
-som.train_batch_offline(answers, epochs)
-print(time.process_time() - start)
-np.save(sys.argv[1], som.get_weights().reshape(size**2, -1))
-"""
+PEER = Path(__file__).parent / "peers" / "on_minisom.py"
 
 
 def simulated_answers() -> Floats:
@@ -53,19 +39,19 @@ def main() -> None:
         ours = fit_map(answers, size=SIZE, epochs=EPOCHS)
         our_seconds = time.process_time() - start
 
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "array.npy")
+    with scratch_folder() as folder:
+        file = folder / "array.npy"
         np.save(file, answers)
-        command = [options.python, "-c", PEER, str(file), str(SIZE), str(options.peer_epochs)]
+        command = [options.python, PEER, str(file), str(SIZE), str(options.peer_epochs)]
         peer_seconds = float(subprocess.check_output(command)) * EPOCHS / options.peer_epochs
         peer = SelfOrganisingMap(SIZE, np.load(file))
 
-    print("| | Epochs run | CPU seconds for 200 | Quantisation error |\n|---|---|---|---|")
+    print_header("", "Epochs run", "CPU seconds for 200", "Quantisation error")
     for name, epochs, seconds, som in [
         ("visitscore", EPOCHS, our_seconds, ours),
         ("MiniSom", options.peer_epochs, peer_seconds, peer),
     ]:
-        print(f"| {name} | {epochs} | {seconds:.2f} | {som.quantisation_error(answers):.4f} |")
+        print_row(name, epochs, f"{seconds:.2f}", f"{som.quantisation_error(answers):.4f}")
     print(f"\n{peer_seconds / our_seconds:.0f} times as fast")
 
 

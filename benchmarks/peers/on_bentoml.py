@@ -14,3 +14,7 @@ class Scores:
     @bentoml.api
     async def score(self, observations: dict[str, Any]) -> dict[str, Any]:
         return ordinary.score(self.models, [observations])[0]
+
+    @bentoml.api(batchable=True, max_batch_size=16)
+    async def batching(self, observations: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        return ordinary.score(self.models, observations)

@@ -53,7 +53,8 @@ def fit(data: Path) -> dict[str, Any]:
 
 
 def load() -> dict[str, Any]:
-    return pickle.loads(STORED.read_bytes())
+    models: dict[str, Any] = pickle.loads(STORED.read_bytes())
+    return models
 
 
 def score(models: dict[str, Any], rows: list[Row]) -> list[Row]:

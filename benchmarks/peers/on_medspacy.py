@@ -1,4 +1,4 @@
-"""Times medspaCy on the notes and phrases in a JSON file. Run by notes_speed.py."""
+"""Times medspaCy on the notes and phrases in a JSON file. Run by `benchmarks.notes_speed`."""
 
 import json
 import sys

@@ -1,0 +1,1 @@
+"""What the benchmarks share: data, models, processes, clocks and tables."""
