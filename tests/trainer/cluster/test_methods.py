@@ -31,7 +31,9 @@ JUNK = [
 
 @pytest.fixture(scope="module", params=VARIANTS, ids=lambda keys: "-".join(map(str, keys.values())))
 def training(request, rows, tmp_path_factory):
-    return train(tmp_path_factory.mktemp("method"), rows[:250], **request.param)
+    # Raw counts follow the commonest words, and need more notes to settle.
+    some = rows if request.param.get("weighting") == "counts" else rows[:250]
+    return train(tmp_path_factory.mktemp("method"), some, **request.param)
 
 
 def test_served_memberships_are_the_estimators(training):
