@@ -1,0 +1,92 @@
+"""Freezes simulated models of today's package format: `python -m tests.frozen.freeze`."""
+
+import json
+import re
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+import msgspec
+
+from visitscore_contracts.folder import Release, read_releases, write_releases
+from visitscore_contracts.manifest import FORMAT_VERSION
+from visitscore_contracts.notes import Analyser, Rules, View
+from visitscore_contracts.scorer import Scorer
+from visitscore_contracts.text import RULES
+from visitscore_contracts.visit import Visit
+from visitscore_trainer import lexicon
+from visitscore_trainer.lexicon.entries import Entries
+from visitscore_trainer.simulation import simulate_clinic, write_clinic
+from visitscore_trainer.study import read_study
+from visitscore_trainer.training import train_model
+
+HERE = Path(__file__).parent
+SYMPTOMS = ("resting tremor", "falls", "paranoia", "low mood", "guilt", "headache", "fever", "pain")
+MEDICATIONS = ("levodopa", "risperidone", "clozapine", "sertraline", "lithium", "omeprazole")
+CLUSTER = """[cluster]
+views = ["words", "symptoms", "medications"]
+symptom_terms = ["symptoms.txt"]
+medication_terms = ["medications.txt"]"""
+MORE = """
+[screen]
+method = "tfidf-linear"
+text = ["note"]
+label = "diagnosis"
+positive = "parkinson"
+
+[data.derive]
+sodium_band = { of = "sodium", normal = [135, 145] }
+"""
+
+
+def score(folder, visits):
+    scorer = Scorer(release.load() for release in read_releases(folder))
+    return msgspec.to_builtins(scorer.score([Visit(**visit) for visit in visits]))
+
+
+def read_sentences(folder, sentences):
+    """The terms of each view, by the rules that the cluster package carries."""
+    (package,) = (r.package for r in read_releases(folder) if r.package.manifest.kind == "cluster")
+    analyser = Analyser(Rules.from_json(package.files[RULES]))
+    views = [View(kind) for kind in ("words", "symptoms", "medications")]
+    return [[analyser.terms(sentence, view) for view in views] for sentence in sentences]
+
+
+def train(scratch):
+    path = write_clinic(scratch, 120)
+    (scratch / "symptoms.txt").write_text("\n".join(SYMPTOMS))
+    (scratch / "medications.txt").write_text("\n".join(MEDICATIONS))
+    text = path.read_text().replace("[cluster]", CLUSTER)
+    path.write_text(text.replace('"sodium", "haem', '"sodium_band", "haem') + MORE)
+    study = read_study(path)
+
+    def empty(language):
+        return Entries({}, [])
+
+    # The public vocabularies are large, and not ours to copy into the project.
+    with patch.multiple(lexicon, symptom_entries=empty, medication_entries=empty):
+        return [Release(train_model(study, kind).package, "1") for kind in study.models]
+
+
+def write_pairs(file, given, answered):
+    lines = (json.dumps(pair, ensure_ascii=False) for pair in zip(given, answered, strict=True))
+    file.write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def main():
+    folder = HERE / f"format-{FORMAT_VERSION}"
+    if folder.exists():
+        sys.exit(f"{folder.name} is frozen already, and must stay as it is")
+    with TemporaryDirectory() as scratch:
+        write_releases(folder, train(Path(scratch)))
+    visits = [{"observations": row} for row in simulate_clinic(5, seed=7)]
+    write_pairs(folder / "results.jsonl", visits, score(folder, visits))
+    cases = (HERE.parent / "contracts" / "notes" / "context_cases.txt").read_text("utf-8")
+    lines = [line for line in cases.partition("[es]\n")[0].splitlines() if "«" in line]
+    sentences = [re.sub(r"^!|«[-+@?]+|»", "", s).replace("¶", "\n") for s in lines if s[0] != "#"]
+    write_pairs(folder / "terms.jsonl", sentences, read_sentences(folder, sentences))
+
+
+if __name__ == "__main__":
+    main()

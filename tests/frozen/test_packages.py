@@ -1,0 +1,33 @@
+"""A package from any release gives the numbers that it gave then."""
+
+import json
+
+import pytest
+from tests.frozen.freeze import HERE, read_sentences, score
+
+from visitscore_contracts.kinds import KINDS
+from visitscore_contracts.manifest import FORMAT_VERSION
+from visitscore_contracts.probes import TOLERANCE
+
+FOLDERS = [HERE / f"format-{number}" for number in range(1, FORMAT_VERSION + 1)]
+NUMBERS = ("id", "memberships", "class", "score", "cell", "probability", "interval")
+
+
+def pairs(file):
+    return zip(*map(json.loads, file.read_text("utf-8").splitlines()), strict=True)
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("kind", KINDS)
+def test_it_scores_as_it_did(folder, kind):
+    visits, then = pairs(folder / "results.jsonl")
+    for old, new in zip(then, score(folder, visits), strict=True):
+        assert new[kind]["status"] == old[kind]["status"]
+        for name in old[kind].keys() & NUMBERS:
+            assert new[kind][name] == pytest.approx(old[kind][name], abs=TOLERANCE)
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_it_reads_awkward_sentences_as_it_did(folder):
+    sentences, then = pairs(folder / "terms.jsonl")
+    assert read_sentences(folder, sentences) == list(then)
