@@ -132,6 +132,6 @@ def _slots(keys: Keys) -> NDArray[np.int64]:
 
 def _spread(firsts: Places, counts: Places) -> Places:
     """The ranges that have these firsts and lengths, end to end."""
-    places = (firsts + counts - counts.cumsum()).repeat(counts)
+    places: Places = (firsts + counts - counts.cumsum()).repeat(counts)
     places += np.arange(len(places))
     return places

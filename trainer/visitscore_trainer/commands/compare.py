@@ -10,7 +10,7 @@ from visitscore_contracts.manifest import model_name
 from visitscore_trainer.comparison import Finding, MapTrials, compare_methods
 from visitscore_trainer.registry.runs import logged_run, open_registry
 from visitscore_trainer.scoring.dask_cluster import map_on_dask
-from visitscore_trainer.scoring.workers import available_cores, map_on_workers
+from visitscore_trainer.scoring.workers import map_on_workers, usual_workers
 from visitscore_trainer.study import read_study
 from visitscore_trainer.terminal import print_table, progress_of
 
@@ -21,7 +21,7 @@ def run(
     study = read_study(study_file.absolute())  # Workers have their own working directory.
     kinds = study.kinds(only)
     registry = open_registry()
-    workers = workers or min(available_cores(), 4)  # Each holds the whole table.
+    workers = workers or usual_workers()
     map_trials: MapTrials = map
     if scheduler:
         map_trials = partial(map_on_dask, address=scheduler)

@@ -23,8 +23,10 @@ Done = TypeVar("Done")
 _job: Callable[[Any], Any]
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def usual_workers() -> int:
+    """One a core, up to four: each takes memory, and one reader keeps no more than that busy."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, 4)
 
 
 def map_batches(job: Job, batches: Iterable[Batch], workers: int) -> Iterator[Scored]:
