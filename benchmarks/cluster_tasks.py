@@ -67,6 +67,7 @@ def further_tasks() -> Iterator[Task]:
     yield Task("mixed, no operations", [n for n in mixed.notes if n.note not in operations])
     yield Task("mixed, 600 characters", [n._replace(note=n.note[:600]) for n in mixed.notes])
 
+    complaints: tuple[str, ...]
     complaints = ("knee", "back|neck", "shoulder|elbow|wrist|hand|finger", "ankle|foot|heel")
     complaints += ("annual|chronic|heart|pressure|chest|sugar|diabet",)
     visits = zip(column("visit_notes", "note"), column("visit_notes", "cc"), strict=True)

@@ -7,7 +7,7 @@ import argparse
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.compose import make_column_transformer
@@ -45,9 +45,8 @@ def ours(training: Training) -> Predictions:
     predictions = learner_of(training).predictions(training.held_out)
     filled = predictions.probability.copy()
     for fold, package in training.fold_packages.items():
-        filled[np.isnan(filled) & (folds_of(training) == fold)] = package.manifest.summary[
-            "base_rate"
-        ]
+        base_rate = cast("float", package.manifest.summary["base_rate"])
+        filled[np.isnan(filled) & (folds_of(training) == fold)] = base_rate
     return replace(predictions, probability=filled)
 
 

@@ -18,7 +18,8 @@ SECONDS = 3
 
 def waits(server: Server, path: str, bodies: list[bytes], done: Event, pause: float) -> list[float]:
     """The milliseconds that each request took, on a connection of its own."""
-    caller, times = replace(server, connection=HTTPConnection("127.0.0.1", server.port)), []
+    caller = replace(server, connection=HTTPConnection("127.0.0.1", server.port))
+    times: list[float] = []
     while not done.wait(pause):
         start = time.perf_counter()
         caller.ask("POST", path, bodies[len(times) % len(bodies)])

@@ -59,9 +59,10 @@ def _start(
 ) -> subprocess.Popen[bytes]:
     """In `folder`, with a registry of its own there, and all that it prints in output.log."""
     own = {"VISITSCORE_HOME": str(folder), "MLFLOW_TRACKING_URI": "", "TMPDIR": str(folder)}
+    env = {**os.environ, **own, **env}
     with (folder / "output.log").open("w") as log:
         return subprocess.Popen(
-            list(map(str, command)), cwd=folder, env=os.environ | own | env, stdout=log, stderr=log
+            list(map(str, command)), cwd=folder, env=env, stdout=log, stderr=log
         )
 
 

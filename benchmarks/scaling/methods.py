@@ -1,5 +1,6 @@
 """Each method's training, with its cross-validation, and its scoring."""
 
+import gc
 import multiprocessing
 import os
 import time
@@ -42,11 +43,12 @@ def _cost(work: Callable[[], Done]) -> tuple[Cost, Done]:
 
 def _train(study: Study, kind: Kind) -> tuple[Cost, Package, list[Visit]]:
     cost, training = _cost(partial(train_model, study, kind))
-    return cost, training.package, training.visits[:SCORED]
+    return cost, training.package, list(training.visits[:SCORED])
 
 
 def _score(package: Package, visits: list[Visit], count: int) -> Cost:
     answer = partial(Model(package).answer, list(islice(cycle(visits), count)))
+    gc.freeze()  # As in the service, the collector need not walk the libraries' objects.
     cost, _ = _cost(answer)
     return cost._replace(cpu_seconds=cpu_seconds(answer, 2))
 
