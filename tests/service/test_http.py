@@ -104,11 +104,15 @@ def send_half(server, content):
 def test_large_bodies_past_capacity_are_shed_while_small_ones_pass(serve, clinic_models):
     server = serve("--models", clinic_models, "--max-body-bytes", 200_000)
     large = body().ljust(200_000)
-    stalled = [send_half(server, large) for _ in range(8)]
-    shed = eventually(
-        lambda: (r := server.http.post("/v1/score", content=large)).status_code == 503 and r
-    )
-    assert shed.headers["retry-after"] == "1"
+    stalled = []
+
+    def shed_beside_one_more():
+        stalled.append(send_half(server, large))
+        reply = server.http.post("/v1/score", content=large)
+        return reply.status_code == 503 and reply
+
+    assert eventually(shed_beside_one_more).headers["retry-after"] == "1"
+    assert len(stalled) >= 8
     assert server.http.post("/v1/score", json=EMPTY).is_success
     for connection in stalled:
         connection.close()

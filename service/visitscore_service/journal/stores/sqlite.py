@@ -138,7 +138,9 @@ class SqliteStore:
         try:
             if not hasattr(self._threads, "database"):
                 address = f"{self._file.as_uri()}?mode=rw"
-                database = sqlite3.connect(address, TIMEOUT_SECONDS, isolation_level=None, uri=True)
+                database = sqlite3.connect(
+                    address, timeout=TIMEOUT_SECONDS, isolation_level=None, uri=True
+                )
                 database.executescript(
                     f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA synchronous = FULL;"
                     "PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY"
