@@ -48,8 +48,7 @@ class Scoring:
         else:
             loop = asyncio.get_running_loop()
             if not self._waiting:
-                # This runs after the requests that have already arrived, and waits for no others.
-                loop.call_soon(self._score_waiting)
+                loop.call_soon(self._gather, 0)
             future = loop.create_future()
             self._waiting.append((call, visit, future))
             outcome = await future
@@ -79,6 +78,13 @@ class Scoring:
             outcomes = scorer.score(visits)
         self._observe(visits, outcomes)
         return outcomes
+
+    def _gather(self, seen: int) -> None:
+        """Lets in the requests that have already arrived, and waits for no others."""
+        if seen < len(self._waiting) < TURN_VISITS:
+            asyncio.get_running_loop().call_soon(self._gather, len(self._waiting))
+        else:
+            self._score_waiting()
 
     def _score_waiting(self) -> None:
         sizes = accumulate(len(call.body) for call, _, _ in self._waiting[:TURN_VISITS])
