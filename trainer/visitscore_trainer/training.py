@@ -177,7 +177,10 @@ def _check_parity(fitted: Fitted, rows: Rows, answers: Sequence[Answer]) -> None
     scores = {row: a.numbers for row, a in zip(rows, answers, strict=True) if isinstance(a, Score)}
     if not scores:
         raise DataError("the model abstains on every visit that it was trained on")
-    gap = np.abs(fitted.reference(np.array(list(scores))) - np.array(list(scores.values()))).max()
+    # In parts, since a text model makes several copies of the counts that it is asked about.
+    parts = np.array_split(np.array(list(scores)), len(scores) // 10_000 + 1)
+    expected = np.concatenate([fitted.reference(part) for part in parts])
+    gap = np.abs(expected - np.array(list(scores.values()))).max()
     if not gap <= TOLERANCE:
         raise PackageError(
             f"the package differs from the fitted model by {gap:.2g}, so it was not registered; "

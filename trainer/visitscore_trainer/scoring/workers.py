@@ -24,7 +24,7 @@ _job: Callable[[Any], Any]
 
 
 def usual_workers() -> int:
-    """One a core, up to four: each takes memory, and one reader keeps no more than that busy."""
+    """One a core, up to four: each takes memory, and one reader could keep few more busy."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, 4)
 
