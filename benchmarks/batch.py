@@ -1,6 +1,6 @@
 """Batches and files on one core, beside the vectorised scikit-learn pipeline of peers/ordinary.py.
 
-Each side starts from bytes and ends with bytes, and neither's start-up is counted.
+Each side starts from bytes and ends with bytes. Neither's imports are counted.
 """
 
 import json

@@ -136,7 +136,7 @@ def measure(name: str, work: Path, visits: list[Row], seconds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=SERVERS, default=list(SERVERS))
-    parser.add_argument("--seconds", type=int, default=5, help="of each of three runs")
+    parser.add_argument("--seconds", type=int, default=3, help="of each of three runs")
     parser.add_argument(
         "--work", type=Path, default=PEERS.parent / ".work", help="for environments"
     )

@@ -1,6 +1,8 @@
 """Scoring one batch of rows. A batch and its job are all that a worker needs."""
 
+import gc
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -48,6 +50,18 @@ class Scored:
     share_done: float
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A batch's objects all live until its end, so a tenth of its time would go on walking them."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
+
+
 @dataclass(frozen=True)
 class Job:
     """Called with a batch, in any process. It loads its models on first use."""
@@ -63,6 +77,7 @@ class Job:
     def scorer(self) -> Scorer:
         return Scorer((release.load() for release in self.releases), self.limits)
 
+    @_collector_paused()
     def __call__(self, batch: Batch) -> Scored:
         visits = list(_visits(batch))
         scored = iter(self.scorer.score([visit for visit in visits if isinstance(visit, Visit)]))
