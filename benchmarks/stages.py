@@ -1,0 +1,58 @@
+"""Where a visit's time goes inside the process, for the visits that `serving` posts."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from benchmarks.harness.data import real_visits
+from benchmarks.harness.models import public_study
+from benchmarks.harness.tables import print_header, print_row
+from benchmarks.harness.timing import cpu_seconds
+from visitscore_contracts.model import Model
+from visitscore_contracts.notes import Analyser, Rules
+from visitscore_contracts.scorer import Scorer
+from visitscore_contracts.text import RULES, VOCABULARY, VocabularyFile
+from visitscore_contracts.visit import Visit
+from visitscore_trainer.training import train_model
+
+
+def measure(name: str, work: Callable[[Sequence[Any]], object], items: Sequence[Any]) -> None:
+    def in_turns(size: int) -> None:
+        for start in range(0, len(items), size):
+            work(items[start : start + size])
+
+    times = (cpu_seconds(partial(in_turns, size), 7) / len(items) for size in (1, 16))
+    print_row(name, *(f"{seconds * 1e6:.0f}" for seconds in times))
+
+
+def reading(model: Model, *, context: bool) -> Callable[[Sequence[str]], object]:
+    words = msgspec.json.decode(model.files[VOCABULARY], type=VocabularyFile).views[0]
+    analyser = Analyser(Rules.from_json(model.files[RULES]))
+    encoder = analyser.encoder(replace(words.view, context=context), words.terms, words.familiar)
+    return lambda notes: list(encoder.encode_each(notes))
+
+
+def main() -> None:
+    study = public_study("real")
+    scorer = Scorer(Model(train_model(study, kind).package) for kind in study.models)
+    bodies = [json.dumps({"observations": visit}) for visit in real_visits()]
+    visits = list(map(Visit.model_validate_json, bodies))
+    notes, cluster = [visit.observations["note"] for visit in visits], scorer.models["cluster"]
+
+    print_header("CPU µs a visit", "Alone", "16 together")
+    measure("Parsing", lambda part: list(map(Visit.model_validate_json, part)), bodies)
+    measure("Scoring", scorer.score, visits)
+    for kind, model in scorer.models.items():
+        measure(f"… {kind}", model.answer, visits)
+        if model is cluster:
+            measure("… … note to ids", reading(cluster, context=True), notes)
+            measure("… … that without scopes", reading(cluster, context=False), notes)
+    measure("Writing JSON", lambda part: list(map(msgspec.json.encode, part)), scorer.score(visits))
+
+
+if __name__ == "__main__":
+    main()
