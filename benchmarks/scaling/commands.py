@@ -23,7 +23,7 @@ def _session(folder: Path, times: int) -> dict[tuple[str, str], Cost]:
         ("`prepare`", clinic): "prepare demo.toml --only cure --out prepared.csv",
         ("`train`, with reports", clinic): "train demo.toml",
         ("`compare --only cure`", clinic): "compare demo.toml --only cure",
-        ("`promote`", clinic): "promote demo --force --reason benchmark",
+        ("`promote`", clinic): "promote demo",
         ("`status`", clinic): "status demo",
         ("`export`", clinic): "export demo models",
         ("`score` to JSON Lines", others): f"{score}.jsonl",

@@ -4,6 +4,10 @@ import polars as pl
 import pytest
 from tests.text_studies import ask, metrics, train
 
+from visitscore_trainer.simulation import write_clinic
+from visitscore_trainer.study import read_study
+from visitscore_trainer.training import train_model
+
 
 @pytest.fixture(scope="module")
 def notes(shared):
@@ -40,3 +44,8 @@ def test_known_words_on_no_topic_are_far_from_everything(clean):
         "then returned to the room again and stayed there most of the morning and the night."
     )
     assert "far from everything" in ask(clean, note=text).reason
+
+
+def test_thousands_of_notes_made_of_stock_sentences_keep_their_clusters(tmp_path):
+    study = read_study(write_clinic(tmp_path, 3000))
+    assert train_model(study, "cluster").package.manifest.metrics["accuracy"] > 0.82

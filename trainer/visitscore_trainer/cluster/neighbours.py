@@ -18,6 +18,8 @@ NEIGHBOURS = 15
 EMPHASES = (0, 2, 4)
 """One graph is built for each of these powers of burstiness, and the graphs are added."""
 
+_NOTES_A_NEIGHBOUR = 75
+"""Among many notes, a fixed few neighbours all share one rare phrase, and show no wider topic."""
 _COMMON = 0.2
 """A term in this share of notes has half its weight: it tells a note's type, not its topic."""
 _DUPLICATE = 0.7
@@ -116,7 +118,7 @@ def _duplicates(notes: csr_array) -> NDArray[np.bool_]:
 
 def _link(notes: csr_array) -> csr_array:
     size = notes.shape[0]
-    count = int(np.clip(size // 6, 1, NEIGHBOURS))
+    count = int(np.clip(size // 6, 1, max(NEIGHBOURS, size // _NOTES_A_NEIGHBOUR)))
     blocks = []
     for start, cosines in _cosines(notes):
         np.fill_diagonal(cosines[:, start:], -1)

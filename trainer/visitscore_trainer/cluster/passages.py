@@ -9,12 +9,14 @@ from visitscore_trainer.text.corpus import count_matrix
 
 PASSAGE = 8
 """Two notes that have this many terms in a row alike did not come by them separately."""
+_NOTES_A_COPY = 400
+"""Among many notes, stock sentences meet by chance, so a template must have more copies."""
 
 
 def copied_counts(sample: Sample, *, first_too: bool) -> csr_array:
     """The counts of each note's terms in passages that an earlier note has: (notes, terms).
 
-    With `first_too`, a passage counts in every note that has it, if it was copied at least twice.
+    With `first_too`, a passage counts in every note that has it, if it was copied several times.
     """
     vocabulary = sample.vocabulary
     # Coded answers always come in one order, so a run of them shows no copying.
@@ -36,7 +38,7 @@ def _in_copied_passage(
     _, first, passage = np.unique(hashes, return_index=True, return_inverse=True)
     repeats = notes[starts] != notes[starts[first[passage]]]
     if first_too:
-        repeats = np.bincount(passage, repeats)[passage] >= 2
+        repeats = np.bincount(passage, repeats)[passage] >= max(2, (notes[-1] + 1) // _NOTES_A_COPY)
     copied = np.zeros(len(ids), np.bool_)
     copied[starts[repeats, None] + np.arange(PASSAGE)] = True
     return copied
