@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from threadpoolctl import threadpool_limits
 
 from visitscore_trainer.columns import SEVERAL
 from visitscore_trainer.gate.evidence import Evidence
@@ -32,7 +33,9 @@ _TEMPLATES.globals |= {"HIDDEN": HIDDEN, "SEVERAL": SEVERAL}
 
 def render_report(study: Study, training: Training, evidence: Evidence) -> str:
     subject = Subject(study, training)
-    account = subject.account()
+    # Its matrices are small, and threads would spend longer waiting on each other than working.
+    with threadpool_limits(1):
+        account = subject.account()
     failed = [check for check in evidence.checks if not check.passed]
     return _TEMPLATES.get_template("page.html").render(
         manifest=subject.manifest,
