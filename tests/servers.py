@@ -1,4 +1,4 @@
-"""Real servers on loopback: ours, MLflow and Redis."""
+"""Servers on loopback: ours, Redis, any other program, and a stand-in that serves JSON."""
 
 import json
 import os

@@ -35,8 +35,8 @@ def clinic(folder, patients=80, edit=lambda text: text):
 @pytest.fixture(scope="module", params=KINDS)
 def training(request, tmp_path_factory):
     def edit(text):
-        only_adults = f'[{request.param}]\napplies_to = {{ site = ["north"] }}'
-        return (text + SCREEN).replace(f"[{request.param}]", only_adults)
+        only_north = f'[{request.param}]\napplies_to = {{ site = ["north"] }}'
+        return (text + SCREEN).replace(f"[{request.param}]", only_north)
 
     return train_model(clinic(tmp_path_factory.mktemp("clinic"), edit=edit), request.param)
 
