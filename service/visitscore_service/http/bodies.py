@@ -11,6 +11,7 @@ from visitscore_contracts.values import Value
 from visitscore_contracts.visit import Limits, Visit, check_size, explain
 from visitscore_service.http.errors import BadRequestError
 
+T = TypeVar("T")
 Body = TypeVar("Body", bound=BaseModel)
 
 FEW_PARTS = 5_000
@@ -30,18 +31,26 @@ def parse_json(schema: type[Body], content: bytes, limits: Limits) -> Body:
     raise fault
 
 
+def decode_json(shape: type[T], content: bytes) -> T:
+    """JSON of another shape raises msgspec's `ValidationError`, for the caller to word."""
+    try:
+        return msgspec.json.decode(content, type=shape)
+    except msgspec.ValidationError:
+        raise
+    except (msgspec.DecodeError, RecursionError, UnicodeError):
+        raise BadRequestError("the body is not valid JSON") from None
+
+
 def _check_outline(schema: type[BaseModel], content: bytes, limits: Limits) -> None:
     """Refuses a body of the wrong shape at its first fault."""
     try:
-        msgspec.json.decode(content, type=msgspec.Raw)
-        outline = msgspec.json.decode(content, type=_outline(schema))
+        decode_json(msgspec.Raw, content)
+        outline = decode_json(_outline(schema), content)
     except msgspec.ValidationError as error:
         problem, _, path = str(error).partition(" - at `$")
         raise InvalidVisitError(
             path.strip(".`").removesuffix("[...]") or "body", problem[:200]
         ) from None
-    except (msgspec.DecodeError, RecursionError, UnicodeError):
-        raise BadRequestError("the body is not valid JSON") from None
     if schema is Visit:
         check_size(outline, limits)
 

@@ -10,10 +10,10 @@ from visitscore_contracts.errors import InvalidVisitError
 from visitscore_contracts.result import Failure, Result
 from visitscore_contracts.visit import Visit
 from visitscore_service.access.callers import SCORERS
-from visitscore_service.http.bodies import parse_json
-from visitscore_service.http.call import Call, GivenCall, Reply, in_thread
+from visitscore_service.http.bodies import decode_json, parse_json
+from visitscore_service.http.call import Call, GivenCall, Reply
 from visitscore_service.http.door import Shortcut
-from visitscore_service.http.errors import BadRequestError, TooLargeError
+from visitscore_service.http.errors import TooLargeError
 from visitscore_service.service import GivenService, Service
 from visitscore_service.settings import Settings
 
@@ -42,8 +42,7 @@ class BatchResults(msgspec.Struct):
 
 
 async def _score(service: Service, call: Call) -> Reply:
-    reading = Visit, call.body, service.settings
-    visit = await in_thread(parse_json, *reading) if call.large else parse_json(*reading)
+    visit = await call.run(parse_json, Visit, call.body, service.settings)
     return Reply(msgspec.json.encode(await service.scoring.one(call, visit)))
 
 
@@ -69,11 +68,9 @@ SHORTCUTS: dict[str, Shortcut] = {"/v1/score": (SCORERS, _score)}
 
 def _read_batch(body: bytes, settings: Settings) -> list[Visit | InvalidVisitError]:
     try:
-        unread = msgspec.json.decode(body, type=_UnreadBatch).visits
+        unread = decode_json(_UnreadBatch, body).visits
     except msgspec.ValidationError:
         raise InvalidVisitError("visits", 'the body must be {"visits": [...]}') from None
-    except (msgspec.DecodeError, RecursionError, UnicodeError):
-        raise BadRequestError("the body is not valid JSON") from None
     if len(unread) > (limit := settings.max_batch_visits):
         raise TooLargeError(
             f"the batch has over {limit:,} visits; VISITSCORE_MAX_BATCH_VISITS raises that limit"

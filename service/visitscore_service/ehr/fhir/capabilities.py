@@ -35,14 +35,7 @@ def capability_statement() -> Json:
 def operation_definition() -> Json:
     parameters = [
         ("bundle", "in", 1, "*", "Bundle", "One patient's record. It may also be the whole body."),
-        (
-            "encounter",
-            "in",
-            0,
-            "1",
-            "string",
-            "The visit's id. Default: the latest Encounter.",
-        ),
+        ("encounter", "in", 0, "1", "string", "The visit's id. Default: the latest Encounter."),
         ("patient", "in", 0, "1", "string", "The id of the patient whom the record must be of."),
         ("return", "out", 1, "1", "Bundle", "A RiskAssessment, and an Observation for each model."),
     ]

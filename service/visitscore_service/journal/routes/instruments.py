@@ -7,8 +7,8 @@ from litestar import Response, post
 
 from visitscore_contracts.errors import InvalidVisitError
 from visitscore_service.access.callers import SCORERS
+from visitscore_service.http.bodies import decode_json
 from visitscore_service.http.call import GivenCall
-from visitscore_service.http.errors import BadRequestError
 from visitscore_service.journal.instruments import add_results
 from visitscore_service.journal.measurements import Delivery
 from visitscore_service.journal.routes.asked import Asked, reply
@@ -37,10 +37,8 @@ ROUTES = (post_results,)
 
 def _read(body: bytes) -> Delivery:
     try:
-        return msgspec.json.decode(body, type=Delivery)
+        return decode_json(Delivery, body)
     except msgspec.ValidationError as error:
         # Only the place of the fault: the rest of msgspec's message can quote a value.
         place = str(error).rpartition(" - at `$.")[2] if " - at `$." in str(error) else "body"
         raise InvalidVisitError(place.rstrip("`"), "does not fit the schema at /schema") from None
-    except (msgspec.DecodeError, RecursionError, UnicodeError):
-        raise BadRequestError("the body is not valid JSON") from None
