@@ -5,7 +5,7 @@ const CLOCK = { hour: "2-digit", minute: "2-digit" };
 
 export const isNumeric = (value) => /^[+-]?(\d+\.?\d*|\.\d+)$/.test(String(value).trim());
 
-/** Whether a date or time says nothing of its zone. The service orders it as if it were UTC. */
+/** Whether a date or time says nothing of its zone. */
 export const isZoneless = (time) => /^\d{4}-\d\d-\d\d([T ][\d:.]+)?$/.test(time);
 
 export const share = (x) => `${Math.round(x * 100)}%`;

@@ -2,7 +2,7 @@
 
 import { h, s } from "../dom.js";
 
-/** A visit's number in its patient's history. A step is { number, visit, answer, current }. */
+/** A visit's number in its patient's history. A step is { number, answer, current }. */
 export const badge = ({ number, current }) =>
   h(current ? "span.badge.current" : "span.badge", number);
 

@@ -101,7 +101,7 @@ async function context(study, who, recorded) {
   return { patient_id, visit_id, time, ...(looksBack && { previous }) };
 }
 
-/** A visit's time as the service orders it. */
+/** A visit's time as a number to compare. One with no zone is taken as UTC. */
 function instant({ time, recorded_at }) {
   if (isNumeric(time)) return Number(time);
   const text = time ?? recorded_at;
