@@ -130,3 +130,10 @@ def test_clusters_without_a_label_or_a_number_show_stability_and_the_choice(repo
     assert "by cluster out of fold" in page.text
     assert f"Chose {page.metrics['clusters']:.0f} clusters" in page.text
     assert "Matched accuracy" not in page.text
+
+
+def test_a_screens_repeated_texts_are_not_reported_as_blank_alone(report_of):
+    rows = simulate_clinic(60, 0)
+    copies = [row | {"patient_id": f"copy{n}"} for n, row in enumerate(rows[:20])]
+    page = report_of([*rows, *copies], SCREEN)
+    assert "Left out 20 visits whose label or text is blank, or whose text repeats" in page.text

@@ -37,7 +37,7 @@ def account(subject: Subject) -> Account:
     held_out = learner.predictions(training.held_out)
     case = f"{subject.label(learner.label.column)} is {' or '.join(settings.positive)}"
     at_chance = probabilities.at_chance(metrics)
-    lost = left_out(subject, "whose label or text is blank")
+    lost = left_out(subject, "whose label or text is blank, or whose text repeats another's")
     sections, findings = [], lost or ["No label or text is blank."]
     if "auc" in metrics:
         groups, weaker = probabilities.by_sex_and_age(subject, held_out)
