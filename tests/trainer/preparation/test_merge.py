@@ -86,3 +86,11 @@ def test_the_prepared_table_can_be_written_out(prepared, tmp_path, suffix):
     out = tmp_path / f"prepared{suffix}"
     assert main(["prepare", str(tmp_path / "study.toml"), "--out", str(out)]) == 0
     assert read_table(out).values("a") == ["-2", "'=A1" if suffix == ".csv" else "=A1"]
+
+
+def test_the_prepared_table_never_replaces_a_file_that_a_pattern_appends(prepared, tmp_path):
+    prepared('append = "more*.csv"', visits=["id,a", "1,2"], more=["id,a", "2,3"])
+    out = tmp_path / "more.csv"
+    before = out.read_bytes()
+    assert main(["prepare", str(tmp_path / "study.toml"), "--out", str(out)]) == 1
+    assert out.read_bytes() == before

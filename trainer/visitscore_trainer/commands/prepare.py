@@ -5,6 +5,7 @@ from pathlib import Path
 from visitscore_contracts.kinds import Kind
 from visitscore_trainer.cohort import load_cohort
 from visitscore_trainer.errors import StudyError
+from visitscore_trainer.preparation.files import appended_files
 from visitscore_trainer.study import read_study
 from visitscore_trainer.table.output import replacing, spreadsheet_safe
 
@@ -17,7 +18,7 @@ def run(study_file: Path, only: Kind | None, out: Path) -> int:
         raise StudyError("the study's models have different tables; choose one with --only")
     cohort = load_cohort(study, kind)
     frame = (cohort.taken_from[0] if cohort.taken_from else cohort).table.frame
-    read = [data.file, *(each.file for each in (*data.append, *data.join))]
+    read = [data.file, *(each.file for each in (*appended_files(data), *data.join))]
     with replacing(
         out, source=next((f for f in read if f.resolve() == out.resolve()), None)
     ) as file:

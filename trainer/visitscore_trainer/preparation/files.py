@@ -24,7 +24,7 @@ def read_visits(data: DataSettings, remarks: list[str]) -> tuple[Table, KeyColum
 
 def appended(table: Table, keys: KeyColumns, data: DataSettings, remarks: list[str]) -> Table:
     """With the rows of `append`, in the columns that `table` has."""
-    further = [_read_like(table, keys, file, remarks) for file in _expand(data.append, data)]
+    further = [_read_like(table, keys, file, remarks) for file in appended_files(data)]
     if not further:
         return table
     parts = [table, *further]
@@ -79,9 +79,10 @@ def matching_rows(table: Table, conditions: Sequence[tuple[str, Sequence[str]]])
     return rows
 
 
-def _expand(files: Sequence[FileSettings], main: FileSettings) -> Iterator[FileSettings]:
-    seen = {main.file.resolve()}
-    for entry in files:
+def appended_files(data: DataSettings) -> Iterator[FileSettings]:
+    """The entries of `append`, with each pattern as the files that it matches."""
+    seen = {data.file.resolve()}
+    for entry in data.append:
         paths = [entry.file]
         if not entry.file.exists():
             paths = sorted(entry.file.parent.glob(entry.file.name)) or paths
