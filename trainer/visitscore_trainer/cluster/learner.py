@@ -153,7 +153,7 @@ class ClusterLearner:
         return [check, *checks.same_clusters(held_out, champion, gate, better=better)]
 
     def describe(self) -> list[Description]:
-        """Top words, symptoms and medications for each cluster and stratum, for the report."""
+        """Top words, symptoms and medications for each cluster and each of the study's strata."""
         return describe(self.corpus, self.whole.sample.rows, self.whole.found, self.strata)
 
 

@@ -102,4 +102,4 @@ class ClusterSettings(TextSettings):
     def view_kinds(self) -> tuple[ViewKind, ...]:
         if self.views:
             return tuple(dict.fromkeys(self.views))
-        return ("words", "symptoms", "medications") if self.method == "multiview" else ("words",)
+        return get_args(ViewKind) if self.method == "multiview" else ("words",)

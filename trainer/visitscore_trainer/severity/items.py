@@ -80,7 +80,7 @@ def _read_item(
 
 
 def answers_needed(items: int, min_present: float) -> int:
-    # Rounded first, since 0.7 * 10 is a little over 7 in binary.
+    # Rounded first, since 0.28 * 25 is a little over 7 in binary.
     return max(1, math.ceil(round(items * min_present, 9)))
 
 

@@ -4,11 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from visitscore_trainer.settings import Columns, ModelSettings, StudyPath
+from visitscore_trainer.setting_types import Columns, StudyPath, listed
+from visitscore_trainer.settings import ModelSettings
 
-StudyPaths = Annotated[
-    tuple[StudyPath, ...], BeforeValidator(lambda paths: [paths] if type(paths) is str else paths)
-]
+StudyPaths = Annotated[tuple[StudyPath, ...], BeforeValidator(listed)]
 
 
 class TextSettings(ModelSettings):
