@@ -1,18 +1,16 @@
 """Severity: a questionnaire's symptom burden, its class, and its cell on the map."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from visitscore_contracts.document import Document
 from visitscore_contracts.fields import FieldReader
 from visitscore_contracts.graph import Graph
+from visitscore_contracts.package import Package
 from visitscore_contracts.result import DECIMALS, Answer, InsufficientData, ModelRef, SeverityScore
-
-if TYPE_CHECKING:
-    from visitscore_contracts.package import Package
-    from visitscore_contracts.visit import Visit
+from visitscore_contracts.visit import Visit
 
 GRAPH = "severity.onnx"
 LAYOUT = "severity.json"
@@ -41,14 +39,14 @@ class Layout(Document):
 
 
 class SeverityPredictor:
-    def __init__(self, package: "Package", ref: ModelRef) -> None:
+    def __init__(self, package: Package, ref: ModelRef) -> None:
         self._ref = ref
         self._names = [field.name for field in package.manifest.fields]
         self._reader = FieldReader(package.manifest.fields)
         self._graph = Graph(package.files[GRAPH])
         self._layout = Layout.model_validate_json(package.files[LAYOUT])
 
-    def encode(self, visit: "Visit") -> Questionnaire:
+    def encode(self, visit: Visit) -> Questionnaire:
         warnings: list[str] = []
         return self._reader.read(visit.observations, warnings), warnings
 

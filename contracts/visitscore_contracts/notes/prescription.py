@@ -60,9 +60,8 @@ class Prescriptions:
             behind = roles[max(drug.start - _BEHIND, 0) : drug.start][::-1]
             first = drug.start - skip(_LEADS_UP, behind, 0, _BEHIND)
             before = self._search(text, max(starts[first], used), starts[drug.start])
-            after = self._search(
-                text, ends[drug.end - 1], ends[last - 1] + 1
-            )  # with "b.i.d."'s stop
+            # One character more takes in the last stop of "b.i.d.".
+            after = self._search(text, ends[drug.end - 1], ends[last - 1] + 1)
             parts = [early or late for early, late in zip(before, after, strict=True)]
             used = max([ends[drug.end - 1], *(part.end() for part in parts if part)])
             orders.append(Order(*(part[part.lastindex or 0] if part else None for part in parts)))

@@ -143,10 +143,8 @@ class Reader:
             role = _WORD
             case = LOWER if not token[0].isupper() else CAPITALS if token.isupper() else TITLE
         role = self._cues.roles.get(word, role)
-        code, checksum = (
-            self._cues.codes.get(word, 0),
-            crc32(word.rstrip("s").encode(errors="replace")),
-        )
+        code = self._cues.codes.get(word, 0)
+        checksum = crc32(word.rstrip("s").encode(errors="replace"))
         return _RECORD.pack(role, case, code, self._number(word), checksum)
 
     def _read_piece(self, piece: bytes) -> bytes:
