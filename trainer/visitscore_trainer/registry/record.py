@@ -3,8 +3,7 @@
 from visitscore_contracts.errors import RegistryError
 from visitscore_contracts.promotions import CHAMPION, Check, Move, Standing
 from visitscore_contracts.registry import Registry, move_key
-
-_PARAMETER_LIMIT = 6000
+from visitscore_trainer.registry.runs import PARAMETER_LIMIT
 
 
 def make_move(registry: Registry, standing: Standing, move: Move) -> bool:
@@ -14,7 +13,7 @@ def make_move(registry: Registry, standing: Standing, move: Move) -> bool:
     next numbered parameter decides the race, and the alias follows the record.
     """
     assert standing.record_run, "every model that `train` registers has a record"
-    if len(move.model_dump_json()) > _PARAMETER_LIMIT:
+    if len(move.model_dump_json()) > PARAMETER_LIMIT:
         brief = [check.model_copy(update={"figures": check.figures[:80]}) for check in move.checks]
         move = move.model_copy(update={"checks": tuple(brief), "reason": move.reason[:2000]})
     place = len(standing.moves)

@@ -16,6 +16,9 @@ from visitscore_contracts.errors import RegistryError
 from visitscore_contracts.home import home
 from visitscore_contracts.registry import Registry
 
+PARAMETER_LIMIT = 6000
+"""The most characters that MLflow keeps of a parameter."""
+
 
 def open_registry() -> Registry:
     """The registry, with its SQLite file made if that is the one in use."""
@@ -56,7 +59,7 @@ def logged_run(
         client.log_batch(
             run.info.run_id,
             metrics=[Metric(key, value, now, 0) for key, value in metrics.items()],
-            params=[Param(key, str(value)[:6000]) for key, value in parameters.items()],
+            params=[Param(key, str(value)[:PARAMETER_LIMIT]) for key, value in parameters.items()],
         )
     status = "FAILED"
     try:

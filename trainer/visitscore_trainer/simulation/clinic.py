@@ -28,9 +28,9 @@ def simulate_clinic(patients: int = 600, seed: int = 0) -> list[dict[str, Value]
     ]
 
 
-def write_clinic(folder: Path, patients: int = 600, seed: int = 0) -> Path:
+def write_clinic(folder: Path, patients: int = 600) -> Path:
     """Writes the visits and a study of them, and returns the study file."""
-    rows = simulate_clinic(patients, seed)
+    rows = simulate_clinic(patients)
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "simulated_visits.csv").open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, rows[0])
