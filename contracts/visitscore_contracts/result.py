@@ -142,7 +142,7 @@ class Result(Struct, kw_only=True, omit_defaults=True):
 
 
 class Failure(Struct):
-    """Stands in a batch or a file for the result of a visit that is at fault."""
+    """Stands in a batch or a file for the result of a row that is at fault."""
 
     error: str
 

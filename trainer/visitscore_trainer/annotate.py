@@ -7,15 +7,10 @@ import msgspec
 
 from visitscore_contracts.errors import InvalidVisitError
 from visitscore_contracts.notes import Analyser, Annotation
+from visitscore_contracts.result import Failure
 from visitscore_contracts.visit import Limits, Visit, check_visit
 from visitscore_trainer.table import ReadOptions, Table, read_chunks
 from visitscore_trainer.table.output import replacing
-
-
-class Failure(msgspec.Struct):
-    """What a row gives in place of an annotation when it cannot be read."""
-
-    error: str
 
 
 def annotate_file(

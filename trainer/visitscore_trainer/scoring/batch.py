@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from visitscore_contracts.errors import InvalidVisitError
 from visitscore_contracts.flat import Cell, flatten
 from visitscore_contracts.folder import Release
-from visitscore_contracts.result import Result
+from visitscore_contracts.result import Failure, Result
 from visitscore_contracts.scorer import Outcome, Scorer
 from visitscore_contracts.visit import Limits, PastVisit, Visit, explain
 
@@ -103,7 +103,7 @@ class Job:
 
 
 def _json_lines(outcomes: Sequence[Outcome]) -> bytes:
-    lines = [each if isinstance(each, Result) else {"error": str(each)} for each in outcomes]
+    lines = [each if isinstance(each, Result) else Failure(str(each)) for each in outcomes]
     return msgspec.json.Encoder().encode_lines(lines)
 
 
