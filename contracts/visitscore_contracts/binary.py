@@ -1,7 +1,7 @@
 """Discrimination and calibration, with errors that count patients and not visits."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,6 +12,11 @@ from visitscore_contracts.result import Answer, ProbabilityScore
 
 Z95 = 1.959964
 BINS = 10
+
+
+def no_better_than_chance(metrics: Mapping[str, float]) -> bool:
+    """Also where the AUC could not be measured."""
+    return not metrics.get("auc_low", 0) > 0.5
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 
-from visitscore_contracts.binary import Predictions
+from visitscore_contracts.binary import Predictions, no_better_than_chance
 from visitscore_contracts.result import CureScore
 from visitscore_trainer.cure.attributes import unknown_values
 from visitscore_trainer.cure.learner import CureLearner
@@ -64,7 +64,7 @@ def account(subject: Subject) -> Account:
         meaning=probabilities.auc_meaning(
             subject, "one patient who reached this outcome and one who did not"
         ),
-        at_chance=probabilities.at_chance(metrics),
+        at_chance=no_better_than_chance(metrics),
         tiles=_tiles(metrics),
         findings=findings,
         card={

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from visitscore_contracts.binary import Z95, Predictions
+from visitscore_contracts.binary import Z95, Predictions, no_better_than_chance
 from visitscore_trainer.evaluation.settings import BinaryGateSettings
 from visitscore_trainer.report.blocks import (
     Cell,
@@ -74,17 +74,14 @@ def auc_tile(metrics: Mapping[str, float]) -> Tile:
     return Tile("AUC", decimal(metrics.get("auc")), f"95% interval {low} to {high}; chance is 0.5")
 
 
-def at_chance(metrics: Mapping[str, float]) -> bool:
-    return not metrics.get("auc_low", 0) > 0.5
-
-
 def auc_meaning(subject: Subject, pair: str) -> str:
     metrics = subject.manifest.metrics
     if "auc" not in metrics:
         return "It scored too few visits for its accuracy to be measured."
     low, high = percent(metrics["auc_low"]), percent(metrics["auc_high"])
-    coin = "is no better than a coin's 50%" if at_chance(metrics) else "beats a coin's 50%"
-    if not at_chance(metrics) and not subject.beats_baseline:
+    at_chance = no_better_than_chance(metrics)
+    coin = "is no better than a coin's 50%" if at_chance else "beats a coin's 50%"
+    if not at_chance and not subject.beats_baseline:
         coin += ", but too narrowly for the gate"
     return (
         f"Given {pair}, it ranks them the right way round {percent(metrics['auc'])} of the time "

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from visitscore_contracts.binary import Predictions
+from visitscore_contracts.binary import Predictions, no_better_than_chance
 from visitscore_contracts.kinds.screen import GRAPH, SUBJECT, Subject
 from visitscore_contracts.model import Model
 from visitscore_contracts.notes import Analyser, View
@@ -92,7 +92,7 @@ class ScreenLearner:
     def evaluate(self, held_out: Sequence[Answer], final: Sequence[Answer]) -> Evaluation:
         predictions = self.predictions(held_out)
         metrics = predictions.metrics() | self._at_base_rate(predictions.scored())
-        at_chance = not metrics["auc_low"] > 0.5
+        at_chance = no_better_than_chance(metrics)
         return Evaluation(
             metrics=metrics,
             headline=("no better than chance: " if at_chance else "") + predictions.headline(),

@@ -4,6 +4,7 @@ from typing import cast
 
 import numpy as np
 
+from visitscore_contracts.binary import no_better_than_chance
 from visitscore_trainer.columns import SEVERAL, patients_per_value
 from visitscore_trainer.report import probabilities
 from visitscore_trainer.report.blocks import (
@@ -36,7 +37,7 @@ def account(subject: Subject) -> Account:
     settings = cast("ScreenSettings", training.settings)
     held_out = learner.predictions(training.held_out)
     case = f"{subject.label(learner.label.column)} is {' or '.join(settings.positive)}"
-    at_chance = probabilities.at_chance(metrics)
+    at_chance = no_better_than_chance(metrics)
     lost = left_out(subject, "whose label or text is blank, or whose text repeats another's")
     sections, findings = [], lost or ["No label or text is blank."]
     if "auc" in metrics:
